@@ -1,0 +1,1 @@
+"""Row features, selectors, and the loop that simulates labelling."""

@@ -1,0 +1,75 @@
+"""LCMD: the farthest row of the largest cluster, again and again."""
+
+import torch
+from torch import Tensor
+
+from dal import progress
+from dal.active.distances import nearest_centre
+from dal.active.query import Picks
+from dal.nets.device import fast_products
+
+_SHRINK = 1 - 4e-6  # takes float32's rounding out of a distance, so that a copy is at zero
+_AHEAD = 48
+
+
+class _Clusters:
+    """Each pool row's nearest centre and its squared distance, which is -1 once it is picked."""
+
+    def __init__(self, pool: Tensor, centres: Tensor, room: int) -> None:
+        self.pool, self.norms = pool, pool.square().sum(1) * _SHRINK
+        self.centres, self.room = len(centres), len(centres) + room
+        least, self.owner = nearest_centre(pool, centres, centres.square().sum(1) * _SHRINK)
+        self.distance = least.add_(self.norms).clamp_min_(0)
+        self.ahead: dict[int, Tensor] = {}
+
+    def sizes(self) -> Tensor:
+        return self.distance.new_zeros(self.room).index_add_(0, self.owner, self.distance.relu())
+
+    def next_row(self) -> tuple[Tensor, Tensor]:
+        """The row to pick and the size of its cluster, each of shape (1,)."""
+        size, largest = self.sizes().max(0, keepdim=True)
+        inside = (self.owner == largest) | (size == 0)  # with only copies left, any will do
+        return torch.where(inside, self.distance, -1).argmax(0, keepdim=True), size
+
+    def add_centre(self, row: Tensor) -> None:
+        fresh = self._distances_to(row)
+        self.owner.masked_fill_(fresh < self.distance, self.centres)
+        torch.minimum(self.distance, fresh, out=self.distance).index_fill_(0, row, -1)
+        self.centres += 1
+
+    def _block(self, rows: Tensor) -> Tensor:
+        products = (-2 * self.pool[rows]) @ self.pool.T
+        return products.add_(self.norms).add_(self.norms[rows, None]).clamp_min_(0)
+
+    def _distances_to(self, row: Tensor) -> Tensor:
+        """On a CPU, one pass over the pool also serves the rows likely to be picked next."""
+        if row.device.type != "cpu":
+            return self._block(row)[0]
+        if int(row) not in self.ahead:
+            sizes = self.sizes()
+            farthest = torch.zeros_like(sizes).scatter_reduce_(0, self.owner, self.distance, "amax")
+            promise = torch.where(self.distance == farthest[self.owner], sizes[self.owner], 0)
+            rows = torch.cat([row, promise.topk(min(_AHEAD, len(promise))).indices])
+            self.ahead = dict(zip(rows.tolist(), self._block(rows), strict=True))
+        return self.ahead[int(row)]
+
+
+def largest_cluster(pool: Tensor, labelled: Tensor, count: int) -> Picks:
+    """A cluster's size is its sum of squared distances, and that is a pick's value.
+
+    With no labelled rows it starts from the row farthest from the mean.
+    """
+    origin = pool.mean(0, keepdim=True)
+    pool = pool - origin
+    rows, values = [], []
+    with fast_products(len(pool) > 1000), progress.task("rows picked", count) as advance:
+        clusters = _Clusters(pool, (labelled if len(labelled) else origin) - origin, count)
+        for _ in range(count):
+            row, value = clusters.next_row()
+            if not len(labelled) and not rows:
+                clusters.distance.fill_(torch.inf)  # the mean is no centre
+            clusters.add_centre(row)
+            rows.append(row)
+            values.append(value)
+            advance(1)
+    return Picks(torch.cat(rows), torch.cat(values))

@@ -1,0 +1,47 @@
+"""Squared distances by matrix products, a block at a time, in memory linear in the rows."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dal.nets.device import chunk_rows
+
+_CENTRES = 512
+_GROUP = 64
+
+
+def precise(x: Tensor) -> Tensor:
+    """float64, which Apple GPUs lack: their rows move to the CPU."""
+    return (x.cpu() if x.device.type == "mps" else x).double()
+
+
+def nearest_centre(rows: Tensor, centres: Tensor, norms: Tensor) -> tuple[Tensor, Tensor]:
+    """For each row, the least of `norms` - 2 row.centre over the centres, and where it is.
+
+    A minimum with its place is many times slower than the minimum alone, so the place is
+    sought only within each row's best block of centres.
+    """
+    padding = -len(centres) % _GROUP
+    scaled = functional.pad(-2 * centres, (0, 0, 0, padding))
+    norms = functional.pad(norms, (0, padding), value=torch.inf).view(-1, _GROUP, 1)
+    values, places = [], []
+    for chunk in rows.split(max(256, chunk_rows(len(scaled), rows.device))):
+        table = (scaled @ chunk.T).view(-1, _GROUP, len(chunk)).add_(norms)
+        group = table.amin(1).argmin(0)
+        value, place = table[group, :, torch.arange(len(chunk), device=rows.device)].min(1)
+        values.append(value)
+        places.append(group * _GROUP + place)
+    return torch.cat(values), torch.cat(places)
+
+
+def nearest_distance(rows: Tensor, centres: Tensor) -> Tensor:
+    """Each row's squared distance to its nearest centre, in the dtype of the centres."""
+    blocks = [(-2 * block.T, block.square().sum(1)) for block in centres.split(_CENTRES)]
+    parts = []
+    for chunk in rows.split(
+        chunk_rows(4 * min(len(centres), _CENTRES) + rows.shape[1], rows.device)
+    ):
+        chunk = chunk.to(centres)
+        least = torch.stack([torch.addmm(norms, chunk, block).amin(1) for block, norms in blocks])
+        parts.append(least.amin(0).add_(chunk.square().sum(1)))
+    return torch.cat(parts).clamp_min_(0)

@@ -1,0 +1,58 @@
+"""MaxDet and BAIT: greedy designs for a Bayesian linear model on the rows' features."""
+
+import torch
+from torch import Tensor
+
+from dal import progress
+from dal.active.distances import precise
+from dal.active.query import Picks
+
+NOISE = 1e-6  # the variance of a label, for features of mean squared norm 1
+_REFRESH = 64  # picks between exact recomputations, since rank-one updates lose digits
+
+
+def greedy_design(pool: Tensor, labelled: Tensor, count: int, *, averaged: bool) -> Picks:
+    """Pick the row of largest posterior variance or, if `averaged`, the one that most lowers
+    the variance summed over all rows."""
+    pool, labelled = precise(pool), precise(labelled)
+    scale = float((labelled if len(labelled) else pool).square().sum(1).mean().sqrt()) or 1.0
+    pool, labelled = pool / scale, labelled / scale
+    gram = labelled.T @ labelled
+    spread = gram + pool.T @ pool if averaged else None
+    rows, values = pool.new_zeros(0, dtype=torch.int64), pool.new_zeros(0)
+    with progress.task("rows picked", count) as advance:
+        while len(rows) < count:
+            more = _pick_some(pool, gram, spread, rows, min(_REFRESH, count - len(rows)))
+            gram = gram + pool[more.rows].T @ pool[more.rows]
+            rows, values = torch.cat([rows, more.rows]), torch.cat([values, more.values])
+            advance(len(more.rows))
+    return Picks(rows, values)
+
+
+def _quadratic(rows: Tensor, matrix: Tensor) -> Tensor:
+    return torch.cat([((part @ matrix) * part).sum(1) for part in rows.split(4096)])
+
+
+def _pick_some(
+    pool: Tensor, gram: Tensor, spread: Tensor | None, taken: Tensor, count: int
+) -> Picks:
+    eigenvalues, basis = torch.linalg.eigh(gram)
+    covariance = (basis * (NOISE / (eigenvalues.clamp_min(0) + NOISE))) @ basis.T
+    variance = _quadratic(pool, covariance)
+    gain = variance if spread is None else _quadratic(pool, covariance @ spread @ covariance)
+    closed = torch.zeros_like(variance).index_fill_(0, taken, -torch.inf)
+    rows, values = [], []
+    for _ in range(count):
+        score = variance if spread is None else gain / (variance.relu() + NOISE)
+        value, row = (score + closed).max(0, keepdim=True)
+        step = covariance @ pool[row][0] / (variance[row].relu() + NOISE).sqrt()
+        along = pool @ step
+        if spread is not None:
+            pulled = spread @ step
+            gain = gain - 2 * along * (pool @ (covariance @ pulled)) + along**2 * (step @ pulled)
+        variance = variance - along**2
+        covariance = covariance - step.outer(step)
+        closed.index_fill_(0, row, -torch.inf)
+        rows.append(row)
+        values.append(value)
+    return Picks(torch.cat(rows), torch.cat(values))

@@ -1,0 +1,63 @@
+"""What a strategy is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from torch import Tensor
+
+from dal.errors import SettingError
+from dal.nets.modules import Network
+from dal.settings import StrategySettings
+
+
+@dataclass(frozen=True)
+class Query:
+    """One choice of rows. It holds inputs only: no strategy ever sees a label."""
+
+    networks: Sequence[Network]
+    pool: Tensor
+    labelled: Tensor
+    settings: StrategySettings
+    seed: int
+    task: str = "regression"
+
+    @property
+    def committee(self) -> Sequence[Network]:
+        if not self.networks:
+            raise SettingError("This strategy needs a network. Give one, or choose maxmin.")
+        return self.networks
+
+
+Features = Callable[[Query, Tensor], Tensor]
+"""Rows to their features, (rows, p). Whatever is random must follow from `query.seed` alone."""
+
+
+@dataclass(frozen=True)
+class Space:
+    """The features of the pool and of the labelled rows, each computed if it is asked for."""
+
+    query: Query
+    features: Features
+
+    @cached_property
+    def pool(self) -> Tensor:
+        return self.features(self.query, self.query.pool)
+
+    @cached_property
+    def labelled(self) -> Tensor:
+        if not len(self.query.labelled):
+            return self.pool[:0]
+        return self.features(self.query, self.query.labelled)
+
+
+class Picks(NamedTuple):
+    """Positions in the pool, best first, and what each was worth when it was picked."""
+
+    rows: Tensor
+    values: Tensor
+
+
+Selector = Callable[[Space, int], Picks]
+"""Picks that many different rows: at least one, and no more than the pool holds."""

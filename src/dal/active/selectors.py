@@ -1,0 +1,51 @@
+"""Selectors: from the rows' features to a batch."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal.active.clusters import largest_cluster
+from dal.active.maxmin import greedy_maxmin
+from dal.active.posterior import greedy_design
+from dal.active.query import Picks, Space
+
+
+def top(space: Space, count: int) -> Picks:
+    """The rows whose one feature, a score, is largest."""
+    values, rows = space.pool[:, 0].sort(descending=True, stable=True)
+    return Picks(rows[:count], values[:count])
+
+
+def uniform(space: Space, count: int) -> Picks:
+    random = torch.Generator().manual_seed(space.query.seed)
+    return Picks(torch.randperm(len(space.query.pool), generator=random)[:count], torch.ones(count))
+
+
+def maxmin(space: Space, count: int) -> Picks:
+    """The row farthest from all labelled and picked rows, again and again."""
+    return greedy_maxmin(space.pool, space.labelled, count)
+
+
+def batch_maxmin(space: Space, count: int) -> Picks:
+    """As `maxmin`, but the `strategy.k` farthest rows at each step."""
+    return greedy_maxmin(space.pool, space.labelled, count, at_once=space.query.settings.k)
+
+
+def lcmd(space: Space, count: int) -> Picks:
+    """The farthest row of the largest cluster around a labelled or picked row."""
+    return largest_cluster(space.pool, space.labelled, count)
+
+
+def _distinct_labelled(space: Space) -> Tensor:
+    inputs = space.query.labelled.flatten(1).cpu().numpy()
+    return space.labelled[np.unique(inputs, axis=0, return_index=True)[1]]
+
+
+def maxdet(space: Space, count: int) -> Picks:
+    """The row of largest posterior variance, given the labelled and picked rows."""
+    return greedy_design(space.pool, _distinct_labelled(space), count, averaged=False)
+
+
+def bait(space: Space, count: int) -> Picks:
+    """The row that most lowers the posterior variance summed over all rows."""
+    return greedy_design(space.pool, _distinct_labelled(space), count, averaged=True)

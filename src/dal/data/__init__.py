@@ -1,0 +1,1 @@
+"""Reading, column types, encoding, splits, public sets and test functions."""

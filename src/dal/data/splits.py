@@ -1,0 +1,44 @@
+"""Sizes in rows, and seeded splits of a table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dal.errors import SettingError
+from dal.settings import ActiveSettings, Size
+
+
+@dataclass(frozen=True)
+class Split:
+    """Positions among the table's rows."""
+
+    initial: np.ndarray
+    pool: np.ndarray
+    test: np.ndarray
+
+
+def count_rows(size: Size, rows: int, default: int) -> int:
+    """Rows for a count or a share of the table. A share is rounded down, but not to zero."""
+    if size is None:
+        return default
+    return max(1, int(size * rows + 1e-9)) if size < 1 else int(size)
+
+
+def default_batch(rows: int) -> int:
+    return min(256, max(2, rows // 12))
+
+
+def split_for_active(rows: int, active: ActiveSettings, seed: int) -> Split:
+    initial = count_rows(active.initial, rows, default_batch(rows))
+    test = count_rows(active.test, rows, min(5000, max(1, rows // 5)))
+    pool = count_rows(active.pool, rows, max(1, rows - initial - test))
+    if initial < 2:
+        raise SettingError(f"active.initial gives {initial} row, and training needs at least 2.")
+    if initial + pool + test > rows:
+        raise SettingError(
+            f"active.initial ({initial:,}), active.pool ({pool:,}) and active.test ({test:,}) "
+            f"need {initial + pool + test:,} rows, and the table has {rows:,}. Lower them, or "
+            "give them as fractions of the table."
+        )
+    order = np.random.default_rng(seed).permutation(rows)
+    return Split(order[test : test + initial], order[test + initial :][:pool], order[:test])

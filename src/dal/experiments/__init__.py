@@ -1,0 +1,1 @@
+"""The studies: each runs a protocol and writes a run folder."""

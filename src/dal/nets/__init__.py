@@ -1,0 +1,1 @@
+"""Stacked and sparse networks, the one trainer, costs, saving and export."""

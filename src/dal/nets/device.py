@@ -1,0 +1,78 @@
+"""Choosing a device, and getting the most from it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import torch
+
+from dal.errors import SettingError
+
+
+def pick_device(name: str) -> torch.device:
+    """`auto` is CUDA where there is one, and otherwise the CPU."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError as error:
+        raise SettingError(
+            f"device must be auto, cpu, cuda, cuda:N or mps, not {name!r}."
+        ) from error
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise SettingError(
+            f"device={name}, but torch {torch.__version__} finds {torch.cuda.device_count()} CUDA "
+            "GPUs. Use device=cpu or device=auto, or install a CUDA build of torch and a driver."
+        )
+    if device.type == "mps" and not torch.backends.mps.is_available():
+        raise SettingError("device=mps, but torch finds no Apple GPU. Use device=cpu or auto.")
+    return device
+
+
+def clock(device: torch.device) -> float:
+    """Seconds, read once the device has done all that it was given."""
+    if device.type != "cpu":
+        torch.accelerator.synchronize(device)
+    return time.perf_counter()
+
+
+def chunk_rows(width: int, device: torch.device) -> int:
+    """Rows to work on at once, when each needs `width` floats: a CPU's cache, or more on a GPU."""
+    floats = 1 << 20 if device.type == "cpu" else 1 << 26
+    return max(64, floats // max(1, width) // 64 * 64)
+
+
+@contextmanager
+def _precision(mode: str) -> Iterator[None]:
+    matmul: Any = torch.backends.mkldnn.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, mode
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
+
+
+@cache
+def _onednn_is_exact() -> bool:
+    x = torch.randn(2, 256, 256, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
+    with _precision("bf16"):
+        product = x @ x
+    return bool((product - x.double() @ x.double()).abs().max() < 1e-3)
+
+
+@contextmanager
+def fast_products(worthwhile: bool = True) -> Iterator[None]:
+    """Send float32 matrix products to oneDNN, where that costs no precision.
+
+    MKL, torch's default, leaves AVX-512 unused on AMD processors, and oneDNN is twice as fast
+    there. The only switch that reaches it is the permission to round to bfloat16. Processors with
+    no bfloat16 matrix unit ignore that permission; the others fail the probe and stay on MKL.
+    oneDNN costs more for each call, so small products are not `worthwhile`.
+    """
+    if worthwhile and _onednn_is_exact():
+        with _precision("bf16"):
+            yield
+    else:
+        yield

@@ -1,0 +1,128 @@
+"""Many fully connected networks of one shape, trained as one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from dal.nets.activations import ACTIVATIONS
+from dal.nets.chain import Chain, Layer
+from dal.nets.device import chunk_rows, fast_products
+from dal.nets.dropout import MaskBank
+from dal.nets.losses import Loss
+from dal.nets.trainer import Gradients
+
+
+@dataclass
+class Stack:
+    """Weights are (members, in, out) and biases (members, 1, out)."""
+
+    weights: list[Tensor]
+    biases: list[Tensor]
+    activation: str
+    dropout: float = 0.0
+
+    @classmethod
+    def new(
+        cls,
+        inputs: Sequence[int],
+        hidden: Sequence[int],
+        outputs: int,
+        *,
+        seeds: Sequence[int],
+        activation: str,
+        dropout: float = 0.0,
+        device: torch.device,
+    ) -> "Stack":
+        """One member for each seed. One with fewer `inputs` than the others is padded with zeros."""
+        shapes = list(pairwise([max(inputs), *hidden, outputs]))
+        weights = [torch.zeros(len(seeds), *shape, dtype=torch.float32) for shape in shapes]
+        biases = [torch.zeros(len(seeds), 1, width, dtype=torch.float32) for _, width in shapes]
+        for member, (own, seed) in enumerate(zip(inputs, seeds, strict=True)):
+            random = torch.Generator().manual_seed(seed)
+            for weight, bias, fan_in in zip(weights, biases, [own, *hidden], strict=True):
+                for part in (weight[member, :fan_in], bias[member]):
+                    part.uniform_(-(fan_in**-0.5), fan_in**-0.5, generator=random)
+        return cls(
+            [w.to(device) for w in weights], [b.to(device) for b in biases], activation, dropout
+        )
+
+    def __len__(self) -> int:
+        return len(self.weights[0])
+
+    def take(self, members: Sequence[int]) -> "Stack":
+        """A copy of these members, which may repeat."""
+        index = list(members)
+        return replace(
+            self, weights=[w[index] for w in self.weights], biases=[b[index] for b in self.biases]
+        )
+
+    def put(self, members: Sequence[int], other: "Stack") -> None:
+        for mine, theirs in zip(self.tensors().values(), other.tensors().values(), strict=True):
+            mine[list(members)] = theirs
+
+    def tensors(self) -> dict[str, Tensor]:
+        named = {"weight": self.weights, "bias": self.biases}
+        return {f"{kind}{i}": t for kind, parts in named.items() for i, t in enumerate(parts)}
+
+    def member(self, index: int, *, inputs: int | None = None) -> Chain:
+        """One network, as a view for scoring rows. `inputs` cuts off its padding."""
+        weights = [w[index] for w in self.weights]
+        weights[0] = weights[0][:inputs]
+        activation, last = ACTIVATIONS[self.activation], len(weights) - 1
+        return Chain(
+            [
+                Layer(w, b[index, 0], activation if i < last else None, self.dropout if i else None)
+                for i, (w, b) in enumerate(zip(weights, self.biases, strict=True))
+            ]
+        )
+
+    def predict(self, x: Tensor) -> Tensor:
+        """With dropout off: (rows, in) to (members, rows, out)."""
+        activation, parts = ACTIVATIONS[self.activation], []
+        widest = max(w.shape[2] for w in self.weights)
+        with fast_products(len(x) > 1000):
+            for chunk in x.split(chunk_rows(len(self) * widest, x.device)):
+                h = chunk.expand(len(self), -1, -1)
+                for i, (w, b) in enumerate(zip(self.weights, self.biases, strict=True)):
+                    h = torch.baddbmm(b, activation(h) if i else h, w[:, : h.shape[2]])
+                parts.append(h)
+        return torch.cat(parts, dim=1)
+
+    def backpropagation(
+        self, rows: int, loss: Loss, into: Gradients, seed: int
+    ) -> Callable[[Tensor, Tensor], Tensor]:
+        """The training pass, by hand and on buffers made once: autograd would double its time."""
+        activation, last = ACTIVATIONS[self.activation], len(self.weights) - 1
+        weights, biases = self.weights, self.biases
+        sums = [w.new_empty(len(self), rows, w.shape[2]) for w in weights]
+        hidden = [z if activation.in_place else torch.empty_like(z) for z in sums[:-1]]
+        largest = max(z[0].numel() for z in sums)
+        bank = MaskBank(self.dropout, largest, seed=seed, device=sums[0].device)
+        deltas = [torch.empty_like(h) for h in hidden]
+
+        def run(x: Tensor, y: Tensor) -> Tensor:
+            masks = [bank.draw(*h.shape[1:]) for h in hidden] if self.dropout else []
+            inputs = [x, *hidden]
+            for i in range(last):
+                torch.bmm(inputs[i], weights[i], out=sums[i]).add_(biases[i])
+                activation.forward(sums[i], hidden[i])
+                if masks:
+                    hidden[i].mul_(masks[i])
+            delta = loss.gradient(
+                torch.baddbmm(biases[-1], inputs[-1], weights[-1], out=sums[-1]), y
+            )
+            for i in range(last, -1, -1):
+                torch.bmm(inputs[i].mT, delta, out=into.weights[i])
+                torch.sum(delta, 1, keepdim=True, out=into.biases[i])
+                if i:
+                    product = torch.mul if delta.shape[2] == 1 else torch.bmm
+                    delta = product(delta, weights[i].mT, out=deltas[i - 1])
+                    activation.backward(delta, sums[i - 1])
+                    if masks:
+                        delta.mul_(masks[i - 1])
+            return sums[-1]
+
+        return run

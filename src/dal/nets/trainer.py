@@ -1,0 +1,139 @@
+"""The one trainer: fused Adam on minibatches cut from tensors that stay on the device."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal import progress
+from dal.errors import DivergedError
+from dal.nets.device import fast_products
+from dal.nets.losses import LOSSES, Loss
+from dal.settings import TrainSettings
+
+BLOCK = 250  # steps whose minibatches are drawn at once; the device is consulted only between
+WARM_UP = 0.05
+
+
+@dataclass(frozen=True)
+class Gradients:
+    weights: list[Tensor]
+    biases: list[Tensor]
+
+
+class Trainable(Protocol):
+    weights: list[Tensor]
+    biases: list[Tensor]
+
+    def backpropagation(
+        self, rows: int, loss: Loss, into: Gradients, seed: int
+    ) -> Callable[[Tensor, Tensor], Tensor]:
+        """A function from x and y, (members, rows, ...), to the outputs. It fills `into`."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Member i learns from `x[rows[i]]` and `y[rows[i]]`, and sees nothing else."""
+
+    x: Tensor
+    y: Tensor
+    rows: Sequence[np.ndarray]
+    task: str
+
+
+class _Adam:
+    """torch's fused kernel, without the per-step bookkeeping and slow import of torch.optim."""
+
+    def __init__(self, parts: list[Tensor], grads: list[Tensor], l2: float, decay: float) -> None:
+        self.parts, self.grads, self.l2, self.decay = parts, grads, l2, decay
+        self.moments = [[torch.zeros_like(part) for part in parts] for _ in range(2)]
+
+    def step(self, lr: float, count: Tensor) -> None:
+        if self.l2 and self.decay:
+            torch._foreach_mul_(self.parts, 1 - lr * self.decay)
+        kernel = torch._fused_adam_ if self.l2 else torch._fused_adamw_
+        kernel(
+            self.parts,
+            self.grads,
+            self.moments[0],
+            self.moments[1],
+            [],
+            [count] * len(self.parts),
+            lr=lr,
+            beta1=0.9,
+            beta2=0.99,
+            weight_decay=2 * self.l2 or self.decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+
+
+def learning_rate(step: int, steps: int, peak: float) -> float:
+    """A linear warm-up, then half a cosine down to zero."""
+    warm = min(1.0, (step + 1) / (WARM_UP * steps))
+    return peak * warm * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def shuffled_batches(rows: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
+    """Blocks of minibatches, (BLOCK, size), cut from one shuffled epoch after another."""
+    random, left = np.random.default_rng(seed), rows[:0]
+    while True:
+        epochs = max(0, math.ceil((BLOCK * size - len(left)) / len(rows)))
+        fresh = random.permuted(np.tile(rows, (epochs, 1)), axis=1).ravel()
+        block, left = np.split(np.concatenate([left, fresh]), [BLOCK * size])
+        yield block.reshape(BLOCK, size)
+
+
+def train(
+    network: Trainable,
+    examples: Examples,
+    settings: TrainSettings,
+    *,
+    steps: int,
+    seeds: Sequence[int],
+    mask_seed: int = 0,
+    after_step: Callable[[int], None] | None = None,
+) -> None:
+    """Train in place, with a fresh optimiser. `seeds` order each member's rows."""
+    x, y, loss = examples.x, examples.y, LOSSES[examples.task]
+    members, size = len(examples.rows), min(settings.batch_size, max(map(len, examples.rows)))
+    streams = [shuffled_batches(r, size, s) for r, s in zip(examples.rows, seeds, strict=True)]
+    grads = Gradients(
+        [torch.zeros_like(w) for w in network.weights],
+        [torch.zeros_like(b) for b in network.biases],
+    )
+    optimisers = (
+        _Adam(network.weights, grads.weights, settings.l2, settings.weight_decay),
+        _Adam(network.biases, grads.biases, 0.0, 0.0),
+    )
+    run = network.backpropagation(size, loss, grads, mask_seed)
+    count = x.new_zeros(())
+    work = size * max(w.numel() for w in network.weights)
+    with fast_products(work > 1 << 21), progress.task("training steps", steps) as advance:
+        for start in range(0, steps, BLOCK):
+            block = np.concatenate([next(stream) for stream in streams], axis=1)[: steps - start]
+            for step, batch in enumerate(torch.from_numpy(block).to(x.device), start):
+                targets = y.index_select(0, batch).view(members, size, -1)
+                outputs = run(x.index_select(0, batch).view(members, size, -1), targets)
+                count += 1
+                for optimiser in optimisers:
+                    optimiser.step(learning_rate(step, steps, settings.lr), count)
+                if after_step:
+                    after_step(step + 1)
+            _check(loss, outputs, targets, settings)
+            advance(len(block))
+
+
+def _check(loss: Loss, outputs: Tensor, targets: Tensor, settings: TrainSettings) -> None:
+    """Refuse a loss that is not a number, or far above that of predicting zero."""
+    value = loss.value(outputs, targets)
+    if not (value < 1e4 * (1 + loss.value(torch.zeros_like(outputs), targets))).all():
+        raise DivergedError(
+            f"Training diverged: the loss reached {float(value.max()):.3g}. "
+            f"Lower train.lr (now {settings.lr:g}), or look for extreme values in the table."
+        )

@@ -1,0 +1,1 @@
+"""Run folders in; tables, plots and pages out. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""TUTOR's stages: samplers, the integrity check, teachers, schemes and grow-and-prune."""
