@@ -15,6 +15,14 @@ class SettingError(DalError):
     """A setting is unknown, out of range, or impossible for this data or machine."""
 
 
+class MissingExtraError(SettingError):
+    """An optional package is not installed."""
+
+    def __init__(self, need: str, extra: str = "") -> None:
+        cure = f" needs an extra. In a checkout of dal: pip install '.[{extra}]'" if extra else ""
+        super().__init__(need + cure)
+
+
 class DataError(DalError):
     """A table or array cannot be read or used."""
 

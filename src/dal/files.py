@@ -1,7 +1,9 @@
 """Files are written whole or not at all."""
 
+import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,3 +33,13 @@ def write(path: Path, content: str | bytes) -> None:
 
 def write_json(path: Path, content: Any) -> None:
     write(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def slug(text: str) -> str:
+    """Text as a short file name that any system takes."""
+    return re.sub(r"[^A-Za-z0-9_.=,+-]+", "_", text).strip("._")[:100] or "_"
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

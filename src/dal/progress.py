@@ -53,7 +53,9 @@ class _Display(threading.local):
             self._draw_bars(now)
             self.due = now + 0.1
         else:
-            print(" > ".join(task.describe(now) for task in self.tasks), file=sys.stderr)
+            print(
+                " > ".join(task.describe(now) for task in self.tasks if task.label), file=sys.stderr
+            )
             self.due = now + LINE_SECONDS
 
     def _draw_bars(self, now: float) -> None:
@@ -73,7 +75,7 @@ class _Display(threading.local):
             )
             self.live.start()
         grid = Table.grid(padding=(0, 1))
-        for task in self.tasks:
+        for task in filter(lambda task: task.label, self.tasks):
             grid.add_row(ProgressBar(task.total, task.done, width=24), Text(task.describe(now)))
         self.live.update(grid, refresh=True)
 

@@ -6,10 +6,10 @@ docs/config.md says what each key means.
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any, TypeVar
 
-from dal.errors import SettingError, hint
+from dal.errors import SettingError, hint, look_up
 
 S = TypeVar("S")
 
@@ -69,48 +69,59 @@ class DatasetSettings:
 
 @dataclass
 class ModelSettings:
-    hidden: list[int] = field(default_factory=lambda: [256, 128, 64])
-    activation: str = "leaky_relu"
-    dropout: float = 0.0
+    hidden: list[int] = field(default_factory=lambda: [512, 256])
+    activation: str = "relu"
+    dropout: float = 0.1
     members: int = 1
+    scaling: str = "white"
+    bins: int = 32
+    link: str = "auto"
 
     def __post_init__(self) -> None:
         _widths("model.hidden", self.hidden)
         one_of("model.activation", self.activation, "leaky_relu", "relu", "silu")
         within("model.dropout", self.dropout, 0, 1)
         within("model.members", self.members, 1, 257)
+        one_of("model.scaling", self.scaling, "standard", "robust", "white")
+        within("model.bins", self.bins, 0, 257)
+        one_of("model.link", self.link, "identity", "auto")
 
 
 @dataclass
 class TrainSettings:
-    steps: int = 1000
+    steps: int = 800
     initial_steps: int | None = None
+    min_epochs: int = 50
     epochs: int | None = None
-    batch_size: int = 256
-    lr: float = 3e-3
+    batch_size: int = 128
+    lr: float = 7e-3
     l2: float = 0.0
-    weight_decay: float = 0.0
+    weight_decay: float = 0.2
+    scale_gain: float = 15.0
+    warm_start: bool = False
 
     def __post_init__(self) -> None:
         for key in ("steps", "initial_steps", "epochs", "batch_size"):
             within(f"train.{key}", getattr(self, key), 1)
         within("train.lr", self.lr, 1e-12)
-        within("train.l2", self.l2, 0)
-        within("train.weight_decay", self.weight_decay, 0)
+        for key in ("min_epochs", "l2", "weight_decay", "scale_gain"):
+            within(f"train.{key}", getattr(self, key), 0)
 
     def steps_for(self, rows: int, *, initial: bool = False) -> int:
+        epoch = math.ceil(rows / self.batch_size)
         if self.epochs is not None:
-            return self.epochs * math.ceil(rows / self.batch_size)
-        return self.initial_steps if initial and self.initial_steps else self.steps
+            return self.epochs * epoch
+        steps = self.initial_steps if initial and self.initial_steps else self.steps
+        return max(steps, self.min_epochs * epoch)
 
 
 @dataclass
 class StrategySettings:
-    name: str = "mcdue"
+    name: str = "best"
     passes: int | None = None
     dropout: float | None = None
     k: int = 4
-    sketch: int = 512
+    sketch: int = 256
 
     def __post_init__(self) -> None:
         within("strategy.passes", self.passes, 2, 4097)
@@ -122,15 +133,103 @@ class StrategySettings:
 @dataclass
 class ActiveSettings:
     initial: Size = None
-    batch: Size = None
+    batch: int | float | str | None = None
     rounds: int = 6
     pool: Size = None
     test: Size = None
+    falloff: float = 0.5
+    max_labels: int | None = None
+    target_error: float | None = None
+    patience: int | None = None
+    random_until: float = 1.0
+    coverage: bool = False
 
     def __post_init__(self) -> None:
-        for key in ("initial", "batch", "pool", "test"):
+        for key in ("initial", "pool", "test", *(() if self.batch == "auto" else ["batch"])):
             _size(f"active.{key}", getattr(self, key))
         within("active.rounds", self.rounds, 0)
+        within("active.falloff", self.falloff, 0, 1)
+        within("active.max_labels", self.max_labels, 2)
+        within("active.target_error", self.target_error, 0)
+        within("active.patience", self.patience, 1)
+        within("active.random_until", self.random_until, 1)
+
+
+@dataclass
+class SamplerSettings:
+    name: str = "neighbours"
+    rows: int = 100_000
+    integrity: bool = False
+    epochs: int = 300
+
+    def __post_init__(self) -> None:
+        within("sampler.rows", self.rows, 100, 5_000_001)
+        within("sampler.epochs", self.epochs, 1)
+
+
+@dataclass
+class TeacherSettings:
+    name: str = "blend"
+    soft: bool = True
+    members: list[str] = field(default_factory=lambda: ["trees", "boosting", "kernel", "networks"])
+
+    def __post_init__(self) -> None:
+        one_of("teacher.name", self.name, "forest", "blend")
+        if not self.members:
+            raise SettingError("teacher.members must name at least one member.")
+
+
+@dataclass
+class SchemeSettings:
+    name: str = "student"
+
+    def __post_init__(self) -> None:
+        one_of("scheme.name", self.name, "a", "b", "best", "student")
+
+
+@dataclass
+class GrowthSettings:
+    iterations: int = 5
+    epochs: int = 20
+    ways: list[str] = field(default_factory=lambda: ["gradient", "neuron", "full"])
+    percentile: float = 70.0
+    keep: float = 0.2
+    stage_width: int = 64
+
+    def __post_init__(self) -> None:
+        for key in ("iterations", "epochs", "stage_width"):
+            within(f"growth.{key}", getattr(self, key), 1)
+        for way in self.ways or [""]:
+            one_of("growth.ways", way, "gradient", "neuron", "full")
+        within("growth.percentile", self.percentile, 0, 100)
+        within("growth.keep", self.keep, 1e-4)
+
+
+@dataclass
+class TutorSettings:
+    labelled: Size = None
+    share: float = 1.0
+    validation: float = 0.2
+    scaling: str = "robust"
+    pca: float = 1.0
+    shrink: str = "gradual"
+    max_params: int | None = None
+    price: float = 0.002
+    pool: bool = True
+    sharing: bool = False
+    effort: float = 1.0
+
+    def __post_init__(self) -> None:
+        _size("tutor.labelled", self.labelled)
+        if not 0 < self.share <= 1:
+            raise SettingError(f"tutor.share must be above 0 and at most 1, not {self.share}.")
+        within("tutor.validation", self.validation, 0.01, 0.9)
+        one_of("tutor.scaling", self.scaling, "standard", "robust")
+        within("tutor.pca", self.pca, 1)
+        one_of("tutor.shrink", self.shrink, "gradual", "grow_and_prune", "none")
+        within("tutor.max_params", self.max_params, 2)
+        within("tutor.price", self.price, 0)
+        within("tutor.effort", self.effort, 1e-3, 1000)
 
 
 @dataclass
@@ -149,6 +248,11 @@ class RunSettings:
     strategy: StrategySettings = field(default_factory=StrategySettings)
     baselines: list[str] = field(default_factory=lambda: ["random"])
     active: ActiveSettings = field(default_factory=ActiveSettings)
+    sampler: SamplerSettings = field(default_factory=SamplerSettings)
+    teacher: TeacherSettings = field(default_factory=TeacherSettings)
+    scheme: SchemeSettings = field(default_factory=SchemeSettings)
+    growth: GrowthSettings = field(default_factory=GrowthSettings)
+    tutor: TutorSettings = field(default_factory=TutorSettings)
     variants: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -164,11 +268,18 @@ class RunSettings:
         """The strategy under study, then its baselines."""
         return list(dict.fromkeys([self.strategy.name, *self.baselines]))
 
+    def expanded(self) -> dict[str, "RunSettings"]:
+        """The settings of each variant by name, or these alone under an empty name."""
+        return {str(name): changed(self, c) for name, c in self.variants.items()} or {"": self}
+
 
 def changed(settings: S, changes: Mapping[str, Any]) -> S:
     """A checked copy of any settings, with the changes of a nested mapping."""
-    values = {
-        key: changed(getattr(settings, key), value) if isinstance(value, Mapping) else value
-        for key, value in changes.items()
-    }
-    return replace(settings, **values)  # type: ignore[type-var]
+    try:
+        values = {}
+        for key, value in changes.items():
+            own = look_up(vars(settings), key, "setting")
+            values[key] = changed(own, value) if is_dataclass(own) else value
+        return replace(settings, **values)  # type: ignore[type-var]
+    except (TypeError, AttributeError) as error:
+        raise SettingError(f"{changes!r} has a value of the wrong type. Mend it.") from error

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from dal.active.query import Query
-from dal.active.strategies import Strategy, find_strategy
+from dal.active.strategies import SPREAD, Strategy, find_strategy
 from dal.errors import DataError, SettingError
 from dal.nets.device import pick_device
 from dal.nets.modules import adapt
@@ -23,18 +23,20 @@ def select(
     pool: Any,
     labelled: Any,
     count: int,
-    strategy: str | Strategy = "mcdue",
+    strategy: str | Strategy = "best",
     seed: int = 0,
     *,
     passes: int | None = None,
     dropout: float | None = None,
+    sketch: int = 256,
     task: str = "regression",
     device: str | None = None,
 ) -> np.ndarray:
     """The positions in `pool` of the rows to label next, best first. No argument is changed.
 
     Args:
-        network: a trained module, or a list of them. None serves strategies that need none.
+        network: a trained module, or a list of them. None serves strategies that need none
+            and, with no labelled rows either, gives a spread-out first batch.
         pool: the candidates as the network takes them, (rows, ...): an array, tensor or data
             frame of numbers. An empty cell counts as its column's mean.
         labelled: the inputs of the rows that have labels, in the same form, or None.
@@ -43,11 +45,12 @@ def select(
         seed: fixes the dropout masks and anything else that is random.
         passes: dropout passes for each row. By default, the strategy's own number.
         dropout: the rate for those passes. By default, that of the network's dropout layers.
+        sketch: the number of features of a gradient sketch.
         task: "classification" if the network's outputs are the logits of classes.
         device: where to work. By default, where the network is, or else the pool.
     """
     chosen = strategy if isinstance(strategy, Strategy) else find_strategy(strategy)
-    settings = StrategySettings(passes=passes, dropout=dropout)
+    settings = StrategySettings(passes=passes, dropout=dropout, sketch=sketch)
     one_of("task", task, "regression", "classification")
     if not isinstance(count, Integral) or count < 0:
         raise SettingError(f"count must be a whole number of rows, not {count!r}.")
@@ -68,6 +71,8 @@ def select(
     candidates, known = _without_gaps(candidates, known)
     with torch.no_grad():
         networks = [adapt(module, candidates[:2]) for module in modules]
+    if not networks and not len(known) and strategy not in ("random", "maxmin", "batch_maxmin"):
+        chosen = SPREAD
     query = Query(networks, candidates, known, settings, derive(seed), task)
     return chosen.choose(query, int(count)).rows.numpy()
 

@@ -34,6 +34,7 @@ class Strategy:
 
 
 STRATEGIES = {
+    "best": Strategy(features.gradient_sketch, selectors.lcmd),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
     "mcdue": Strategy(features.dropout_spread, selectors.top),
     "random": Strategy(features.inputs, selectors.uniform),
@@ -53,6 +54,8 @@ STRATEGIES = {
     # Preference Learning", 2011.
     "bald": Strategy(features.mutual_information, selectors.top),
 }
+
+SPREAD = Strategy(features.inputs, selectors.lcmd)  # for when nothing is labelled yet
 
 
 def find_strategy(name: str) -> Strategy:

@@ -1,7 +1,7 @@
 """A labelled table by name: a public set, a test function or the user's file."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from dal.data.catalog import SOURCES
-from dal.data.download import ARCHIVE_FAULTS, digest, obtain
+from dal.data.download import ARCHIVE_FAULTS, obtain
 from dal.data.functions import FUNCTIONS
 from dal.data.table import Table, settle_target
 from dal.errors import DataError, SettingError, look_up
+from dal.files import digest
 from dal.progress import notice
 from dal.settings import DatasetSettings
 
@@ -46,11 +47,12 @@ def load_dataset(settings: DatasetSettings) -> Dataset:
         features = table.features(without=[settings.target])
         name, about = Path(path.name.removesuffix(".gz")).stem, {"sha256": digest(path)}
     else:
-        frame, task, about = _built_in(settings)
+        frame, own, about = _built_in(settings)
         features, target = _declared(frame.drop(columns="target"), settings), frame["target"]
-        task = task if settings.task == "auto" else settings.task
-        if task == "regression" and target.dtype.kind not in "iuf":
+        task = own if settings.task == "auto" else settings.task
+        if task == "regression" and own == "classification":
             raise SettingError(f"{name} has classes as its target. Set dataset.task=auto.")
+        target, task = settle_target(target, replace(settings, task=task))
     about = {**about, "shape": list(features.shape), "task": task}
     rows = np.flatnonzero(target.notna())
     if not len(rows):
@@ -71,7 +73,7 @@ def _built_in(settings: DatasetSettings) -> tuple[pd.DataFrame, str, dict[str, A
         return frame, "regression", {"sha256": hashlib.sha256(inputs.tobytes()).hexdigest()}
     source, path = SOURCES[name], obtain(name)
     try:
-        if path.suffix == ".zip":
+        if path.suffix == ".zip" and source.read:
             with ZipFile(path) as archive:
                 frame = source.read(archive)
         else:

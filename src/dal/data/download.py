@@ -1,9 +1,9 @@
 """Where the public sets live on disk, and how they get there."""
 
-import hashlib
 import os
 import zlib
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
 from filelock import FileLock
@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from dal import progress
 from dal.data.catalog import SOURCES
 from dal.errors import MissingDataError
-from dal.files import replacing
+from dal.files import digest, replacing
 
 UCI = "https://archive.ics.uci.edu/static/public/"
 ARCHIVE_FAULTS = (BadZipFile, zlib.error, EOFError, OSError, ValueError, KeyError)
@@ -28,35 +28,55 @@ def data_folder() -> Path:
 
 def on_disk(name: str) -> Path | None:
     """The prepared copy, or else the publisher's archive under our name or its own."""
-    names = (f"{name}.csv.gz", f"{name}.zip", PurePosixPath(SOURCES[name].address).name)
-    paths = [data_folder() / file for file in names] + [_cache() / f"{name}.zip"]
+    source, names = SOURCES[name], [f"{name}.csv.gz"]
+    if source.read:
+        names += [f"{name}.zip", PurePosixPath(source.address).name]
+    paths = (folder / file for folder in (data_folder(), _cache()) for file in names)
     return next((path for path in paths if path.is_file()), None)
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def obtain(name: str) -> Path:
     """The set's file, downloaded once if it is not on disk."""
     if path := on_disk(name):
         return path
-    url = f"{os.environ.get('DAL_MIRROR', UCI).rstrip('/')}/{SOURCES[name].address}"
+    source, folder = SOURCES[name], data_folder()
+    url = f"{os.environ.get('DAL_MIRROR', UCI).rstrip('/')}/{source.address}"
+    cure = f"Put a prepared copy, with a header and a column 'target', at {folder / name}.csv.gz"
+    if source.address:
+        cure += f", or fetch {url} and save it as {folder / name}.zip"
+    elif source.openml:
+        cure += f". It is published at https://www.openml.org/d/{source.openml}"
     try:
+        if not (source.address or source.openml):
+            raise OSError("its publisher has withdrawn it")
         if os.environ.get("DAL_OFFLINE"):
             raise OSError("DAL_OFFLINE is set")
-        target = _writable_folder() / f"{name}.zip"
+        target = _writable_folder() / f"{name}.{'zip' if source.address else 'csv.gz'}"
         with FileLock(target.with_suffix(".lock")):  # workers of a sweep wait for the first
-            if not target.is_file():
-                _download(url, target, SOURCES[name].sha256)
+            if target.is_file():
+                return target
+            if source.openml:
+                _from_openml(source.openml, target)
+            else:
+                _download(url, target, source.sha256)
     except ARCHIVE_FAULTS as error:
         raise MissingDataError(
-            f"The data set {name} is not on disk and could not be downloaded: {error}. "
-            f"Try again, or fetch {url} and save it as {data_folder() / f'{name}.zip'}, or put a "
-            f"prepared {name}.csv.gz in that folder. DAL_DATA_DIR names another folder."
+            f"The data set {name} is not on disk and could not be downloaded: {error}. {cure}. "
+            "DAL_DATA_DIR names another folder."
         ) from error
     return target
+
+
+def _from_openml(number: int, target: Path) -> None:
+    from sklearn import datasets
+
+    progress.say(f"Fetching {target.name} from OpenML.")
+    with TemporaryDirectory() as scratch:
+        fetched = datasets.fetch_openml(data_id=number, as_frame=True, data_home=scratch)
+    names = ["ID", "molecule_name", "conformation_name"]  # musk's, which give its class away
+    table = fetched.data.drop(columns=names, errors="ignore").assign(target=fetched.target)
+    with replacing(target) as draft:
+        table.to_csv(draft, index=False, compression={"method": "gzip", "mtime": 0})
 
 
 def _writable_folder() -> Path:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dal.errors import SettingError
-from dal.settings import ActiveSettings, Size
+from dal.settings import ActiveSettings, Size, TutorSettings
 
 
 @dataclass(frozen=True)
@@ -42,3 +42,15 @@ def split_for_active(rows: int, active: ActiveSettings, seed: int) -> Split:
         )
     order = np.random.default_rng(seed).permutation(rows)
     return Split(order[test : test + initial], order[test + initial :][:pool], order[:test])
+
+
+def split_for_tutor(rows: int, tutor: TutorSettings, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Labelled rows and test rows. `tutor.share` thins the first, and leaves the second alone."""
+    labelled = count_rows(tutor.labelled, rows, min(1000, rows * 3 // 4))
+    if labelled >= rows:
+        raise SettingError(
+            f"tutor.labelled asks for {labelled:,} rows, and the table has {rows:,}, some of which "
+            "must be left for testing. Lower it."
+        )
+    order = np.random.default_rng(seed).permutation(rows)
+    return order[: round(tutor.share * labelled)], order[labelled:]

@@ -11,10 +11,11 @@ import torch
 from dal.errors import SettingError
 
 
-def pick_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is one, and otherwise the CPU."""
+def pick_device(name: str, worker: int = 0) -> torch.device:
+    """`auto` is a CUDA GPU, which workers take in turn, or else the CPU."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        return torch.device(f"cuda:{worker % gpus}" if gpus else "cpu")
     try:
         device = torch.device(name)
     except RuntimeError as error:
@@ -42,6 +43,14 @@ def chunk_rows(width: int, device: torch.device) -> int:
     """Rows to work on at once, when each needs `width` floats: a CPU's cache, or more on a GPU."""
     floats = 1 << 20 if device.type == "cpu" else 1 << 26
     return max(64, floats // max(1, width) // 64 * 64)
+
+
+def stack_limit(floats: int, device: torch.device) -> int:
+    """Members to train at once, when each needs this many floats: about a CPU's last cache, or a
+    quarter of a GPU's free memory."""
+    if device.type == "cuda":
+        return max(1, torch.cuda.mem_get_info(device)[0] // 16 // floats)
+    return max(2, (1 << 23) // floats)
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """Many fully connected networks of one shape, trained as one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -36,7 +37,7 @@ class Stack:
         dropout: float = 0.0,
         device: torch.device,
     ) -> "Stack":
-        """One member for each seed. One with fewer `inputs` than the others is padded with zeros."""
+        """One member for each seed. One with fewer `inputs` than others is padded with zeros."""
         shapes = list(pairwise([max(inputs), *hidden, outputs]))
         weights = [torch.zeros(len(seeds), *shape, dtype=torch.float32) for shape in shapes]
         biases = [torch.zeros(len(seeds), 1, width, dtype=torch.float32) for _, width in shapes]
@@ -52,25 +53,37 @@ class Stack:
     def __len__(self) -> int:
         return len(self.weights[0])
 
-    def take(self, members: Sequence[int]) -> "Stack":
-        """A copy of these members, which may repeat."""
+    def take(self, members: Sequence[int], *, inputs: int | None = None) -> "Stack":
+        """A copy of these members, which may repeat. `inputs` cuts off their padding."""
         index = list(members)
-        return replace(
-            self, weights=[w[index] for w in self.weights], biases=[b[index] for b in self.biases]
-        )
+        weights = [self.weights[0][index, :inputs], *(w[index] for w in self.weights[1:])]
+        return replace(self, weights=weights, biases=[b[index] for b in self.biases])
 
     def put(self, members: Sequence[int], other: "Stack") -> None:
-        for mine, theirs in zip(self.tensors().values(), other.tensors().values(), strict=True):
-            mine[list(members)] = theirs
+        ours, theirs = [*self.weights, *self.biases], [*other.weights, *other.biases]
+        for mine, new in zip(ours, theirs, strict=True):
+            mine[list(members), : new.shape[1]] = new
 
-    def tensors(self) -> dict[str, Tensor]:
+    def arrays(self) -> dict[str, np.ndarray]:
         named = {"weight": self.weights, "bias": self.biases}
-        return {f"{kind}{i}": t for kind, parts in named.items() for i, t in enumerate(parts)}
+        return {
+            f"{k}{i}": t.cpu().numpy() for k, parts in named.items() for i, t in enumerate(parts)
+        }
 
-    def member(self, index: int, *, inputs: int | None = None) -> Chain:
-        """One network, as a view for scoring rows. `inputs` cuts off its padding."""
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, np.ndarray], activation: str, dropout: float, device: torch.device
+    ) -> "Stack":
+        layers = range(sum(name.startswith("weight") for name in arrays))
+        weights, biases = (
+            [torch.tensor(arrays[f"{kind}{i}"], device=device) for i in layers]
+            for kind in ("weight", "bias")
+        )
+        return cls(weights, biases, activation, dropout)
+
+    def member(self, index: int) -> Chain:
+        """One network, as a view for scoring rows."""
         weights = [w[index] for w in self.weights]
-        weights[0] = weights[0][:inputs]
         activation, last = ACTIVATIONS[self.activation], len(weights) - 1
         return Chain(
             [
@@ -87,7 +100,7 @@ class Stack:
             for chunk in x.split(chunk_rows(len(self) * widest, x.device)):
                 h = chunk.expand(len(self), -1, -1)
                 for i, (w, b) in enumerate(zip(self.weights, self.biases, strict=True)):
-                    h = torch.baddbmm(b, activation(h) if i else h, w[:, : h.shape[2]])
+                    h = torch.baddbmm(b, activation(h) if i else h, w)
                 parts.append(h)
         return torch.cat(parts, dim=1)
 

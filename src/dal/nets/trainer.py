@@ -42,7 +42,7 @@ class Examples:
     x: Tensor
     y: Tensor
     rows: Sequence[np.ndarray]
-    task: str
+    loss: str
 
 
 class _Adam:
@@ -100,7 +100,7 @@ def train(
     after_step: Callable[[int], None] | None = None,
 ) -> None:
     """Train in place, with a fresh optimiser. `seeds` order each member's rows."""
-    x, y, loss = examples.x, examples.y, LOSSES[examples.task]
+    x, y, loss = examples.x, examples.y, LOSSES[examples.loss]
     members, size = len(examples.rows), min(settings.batch_size, max(map(len, examples.rows)))
     streams = [shuffled_batches(r, size, s) for r, s in zip(examples.rows, seeds, strict=True)]
     grads = Gradients(

@@ -1,0 +1,3 @@
+# @package _global_
+# What a person would wait for
+budget: laptop

@@ -1,0 +1,2 @@
+# Census records: income above 50,000 dollars (2 classes)
+name: adult

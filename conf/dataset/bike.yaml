@@ -1,0 +1,2 @@
+# Bike sharing: rentals in an hour (regression)
+name: bike

@@ -1,0 +1,2 @@
+# Blog posts: comments in the next day (regression)
+name: blog

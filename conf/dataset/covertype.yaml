@@ -1,0 +1,2 @@
+# Forest plots: the type of cover (7 classes)
+name: covertype

@@ -1,0 +1,2 @@
+# CT slices: the position along the body (regression)
+name: ct

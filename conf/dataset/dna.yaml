@@ -1,0 +1,2 @@
+# DNA windows: splice junctions (3 classes)
+name: dna

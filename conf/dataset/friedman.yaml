@@ -1,0 +1,2 @@
+# Friedman's function of 5 inputs, among 10 (regression)
+name: friedman

@@ -1,0 +1,2 @@
+# Phone sensors: human activities (6 classes)
+name: har

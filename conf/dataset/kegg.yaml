@@ -1,0 +1,2 @@
+# Metabolic networks: the clustering coefficient (regression)
+name: kegg

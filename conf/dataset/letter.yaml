@@ -1,0 +1,2 @@
+# Printed letters (26 classes)
+name: letter

@@ -1,0 +1,2 @@
+# Molecule shapes: musk or not (2 classes)
+name: musk

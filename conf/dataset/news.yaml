@@ -1,0 +1,2 @@
+# Online news: shares of an article (regression)
+name: news

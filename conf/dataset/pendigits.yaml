@@ -1,0 +1,2 @@
+# Pen strokes: digits (10 classes)
+name: pendigits

@@ -1,0 +1,2 @@
+# Protein structures: the deviation from the native one (regression)
+name: protein

@@ -1,0 +1,2 @@
+# Rosenbrock's function in 10 dimensions (regression)
+name: rosenbrock10

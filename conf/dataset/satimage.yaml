@@ -1,0 +1,2 @@
+# Satellite pixels: the type of soil (6 classes)
+name: satimage

@@ -1,0 +1,2 @@
+# EEG seconds: seizure or not (2 classes)
+name: seizure

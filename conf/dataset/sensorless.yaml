@@ -1,0 +1,2 @@
+# Motor currents: drive faults (11 classes)
+name: sensorless

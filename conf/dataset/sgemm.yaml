@@ -1,0 +1,2 @@
+# GPU matrix kernels: the median running time (regression)
+name: sgemm

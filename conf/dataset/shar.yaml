@@ -1,0 +1,2 @@
+# Phone sensors: activities and postural transitions (12 classes)
+name: shar

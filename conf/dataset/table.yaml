@@ -1,0 +1,2 @@
+# Any labelled file, with dataset.path=FILE dataset.target=COLUMN
+name: table

@@ -1,0 +1,10 @@
+# @package _global_
+# Random or active labels, each with a plain or a tutored network
+protocol: active_tutor
+datasets: [sgemm, bike, letter, satimage]
+repeats: 2
+active:
+  initial: 200
+  batch: 200
+  rounds: 4
+  pool: 0.6

@@ -1,0 +1,8 @@
+# @package _global_
+# The MCDUE paper's comparison on the KEGG table
+defaults:
+  - mcdue
+  - override /dataset: kegg
+
+active:
+  batch: 1000

@@ -1,0 +1,10 @@
+# @package _global_
+# Our recipe's accuracy as the labels shrink, on a fixed test set
+defaults:
+  - plus_table
+
+repeats: 1
+variants:
+  all labels: {}
+  a half: { tutor: { share: 0.5 } }
+  a quarter: { tutor: { share: 0.25 } }

@@ -1,0 +1,12 @@
+# @package _global_
+# Our recipe with one ingredient taken out at a time
+defaults:
+  - plus_table
+
+repeats: 1
+variants:
+  everything: {}
+  the paper's forest as teacher: { teacher: { name: forest } }
+  hard labels: { teacher: { soft: false } }
+  the paper's KDE as sampler: { sampler: { name: kde } }
+  standard scaling: { tutor: { scaling: standard } }

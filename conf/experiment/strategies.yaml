@@ -1,0 +1,10 @@
+# @package _global_
+# Every strategy for regression, on the same four tables
+defaults:
+  - label_savings
+
+baselines: [random, mcdue, mcdue_diverse, maxdet, bait, ensemble, maxmin]
+repeats: 2
+active:
+  random_until: 1
+  coverage: false

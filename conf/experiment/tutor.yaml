@@ -1,0 +1,14 @@
+# @package _global_
+# The TUTOR paper's recipe on one table
+defaults:
+  - override /dataset: covertype
+  - override /sampler: best
+  - override /teacher: forest
+  - override /scheme: best
+
+protocol: tutor
+model:
+  link: identity
+tutor:
+  scaling: standard
+  shrink: grow_and_prune

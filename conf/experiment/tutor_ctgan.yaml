@@ -1,0 +1,15 @@
+# @package _global_
+# The TUTOR paper's samplers against CTGAN, on fewer labels (the extra ctgan)
+defaults:
+  - tutor
+
+datasets: [covertype, letter, pendigits, adult]
+repeats: 2
+sampler:
+  rows: 30000
+tutor:
+  share: 0.25
+  shrink: none
+variants:
+  paper's samplers: {}
+  ctgan: { sampler: { name: ctgan } }

@@ -1,0 +1,14 @@
+# @package _global_
+# The TUTOR paper's accuracy as the labels shrink, on a fixed test set
+defaults:
+  - tutor
+
+datasets: [adult, covertype, dna, letter, musk, pendigits, satimage, seizure, sensorless]
+repeats: 1
+sampler:
+  rows: 30000
+variants:
+  all labels: {}
+  a half: { tutor: { share: 0.5 } }
+  a quarter: { tutor: { share: 0.25 } }
+  an eighth: { tutor: { share: 0.125 } }

@@ -1,0 +1,16 @@
+# @package _global_
+# The TUTOR paper's PCA on the continuous columns, at several compression ratios
+defaults:
+  - tutor
+
+datasets: [har, shar, musk, seizure]
+repeats: 2
+sampler:
+  rows: 30000
+tutor:
+  shrink: none
+variants:
+  no PCA: {}
+  2 times fewer: { tutor: { pca: 2 } }
+  4 times fewer: { tutor: { pca: 4 } }
+  16 times fewer: { tutor: { pca: 16 } }

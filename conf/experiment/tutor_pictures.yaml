@@ -1,0 +1,8 @@
+# @package _global_
+# The TUTOR paper's t-SNE of synthetic rows, and AIC against mixture components
+defaults:
+  - tutor
+
+protocol: pictures
+datasets: [har, satimage, pendigits]
+repeats: 1

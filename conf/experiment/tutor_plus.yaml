@@ -1,0 +1,6 @@
+# @package _global_
+# Our recipe for a small network, on one table
+defaults:
+  - override /dataset: covertype
+
+protocol: tutor

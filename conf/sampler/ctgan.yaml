@@ -1,0 +1,3 @@
+# CTGAN, by its own package (the extra ctgan)
+name: ctgan
+integrity: true

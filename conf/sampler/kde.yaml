@@ -1,0 +1,3 @@
+# A Gaussian kernel density estimate
+name: kde
+integrity: true

@@ -1,0 +1,3 @@
+# A Gaussian mixture with full covariances
+name: mixture
+integrity: true

@@ -1,0 +1,2 @@
+# Real rows mixed with their neighbours: for training, never for sharing
+name: neighbours

@@ -1,0 +1,3 @@
+# One multivariate normal
+name: normal
+integrity: true

@@ -1,0 +1,2 @@
+# A synthetic and a real network, joined by a head
+name: b

@@ -1,0 +1,2 @@
+# The better of A and B on validation
+name: best

@@ -1,0 +1,2 @@
+# A student of the teacher's labels, on synthetic and real rows together
+name: student

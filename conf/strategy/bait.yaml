@@ -1,0 +1,2 @@
+# The largest fall in total variance, on a gradient sketch
+name: bait

@@ -1,0 +1,2 @@
+# For classes: the mutual information of the dropout passes
+name: bald

@@ -1,0 +1,2 @@
+# As maxmin, strategy.k rows at a step
+name: batch_maxmin

@@ -1,0 +1,2 @@
+# The default, which saved the most labels
+name: best

@@ -1,0 +1,2 @@
+# LCMD on a gradient sketch
+name: lcmd

@@ -1,0 +1,2 @@
+# For classes: the narrowest lead of the likeliest class
+name: margin

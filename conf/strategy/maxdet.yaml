@@ -1,0 +1,2 @@
+# The largest posterior variance, on a gradient sketch
+name: maxdet

@@ -1,0 +1,2 @@
+# The row farthest from all labelled and picked rows
+name: maxmin

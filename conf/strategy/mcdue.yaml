@@ -1,0 +1,2 @@
+# The paper's: the rows whose dropout passes vary most
+name: mcdue

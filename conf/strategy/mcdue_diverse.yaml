@@ -1,0 +1,2 @@
+# LCMD on dropout passes
+name: mcdue_diverse

@@ -1,0 +1,2 @@
+# Rows at random
+name: random

@@ -1,0 +1,2 @@
+# Soft labels from trees, boosting, a kernel machine and networks
+name: blend

@@ -1,0 +1,109 @@
+"""From what a user types, through Hydra, to checked settings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from dal.cli.listing import CONF, GROUPS, choices
+from dal.errors import SettingError, hint
+from dal.report.runs import flatten
+from dal.settings import RunSettings
+
+_TEXTS = ("out", "dataset.path", "dataset.target")
+_TEXT_LISTS = ("dataset.ignore", "dataset.categorical", "dataset.missing")
+
+
+def register() -> None:
+    store = ConfigStore.instance()
+    store.store("schema", RunSettings)
+    for name in choices("strategy"):
+        if not (CONF / "strategy" / f"{name}.yaml").is_file():
+            store.store(name, {"name": name}, group="strategy")
+
+
+def quoted(text: str) -> str:
+    """Text that Hydra and OmegaConf will take letter for letter."""
+    inert = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+    return QuotedString(inert, Quote.single).with_quotes()
+
+
+def unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
+
+
+def _items(text: str) -> str:
+    items = re.findall(r"""\s*('[^']*'|"[^"]*"|[^,]+)""", text)
+    return ",".join(quoted(unquoted(item.strip())) for item in items)
+
+
+def mended(overrides: Sequence[str], *, sweep: bool = False) -> list[str]:
+    """Overrides as people type them, as Hydra needs them."""
+    result = []
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not equals and not key.startswith("~"):
+            raise SettingError(f"{override!r} is no override. Write key=value, with no spaces.")
+        if key.lstrip("+") in (*GROUPS, *_TEXTS, *_TEXT_LISTS):
+            key = key.lstrip("+")
+        if key in _TEXTS and value != "null":
+            several = sweep and key != "out" and not Path(value).expanduser().exists()
+            value = _items(value) if several else quoted(unquoted(value))
+        elif key in _TEXT_LISTS and not (sweep and "],[" in value):
+            value = f"[{_items(value[1:-1] if value.startswith('[') else value)}]"
+        result.append(key + equals + value)
+    keys = {override.partition("=")[0] for override in result}
+    if "dataset" in keys and "datasets" not in keys:
+        result.append("datasets=[]")
+    return result
+
+
+def _plainly(error: BaseException) -> str:
+    text = str(error).strip()
+    if missing := re.search(r"Could not find '(\w+)/(.*?)'", text):
+        group, name = missing.groups()
+        options = error.options if isinstance(error, MissingConfigException) else None
+        return f"There is no {group} {name!r}. {hint(name, options or choices(group))}"
+    cause = error if isinstance(error, OmegaConfBaseException) else error.__cause__
+    unknown = re.search(r"Could not override '(.*?)'", text)
+    if unknown or re.search(r"Key '.*' (is )?not in", str(cause)):
+        key = unknown[1] if unknown else str(getattr(cause, "full_key", ""))
+        keys = [*flatten(asdict(RunSettings())), *GROUPS]
+        return f"There is no setting {key!r}. {hint(key, keys)}"
+    if isinstance(cause, OmegaConfBaseException):
+        return f"{cause.full_key or text}: {str(cause).splitlines()[0]}. Give a value of that type."
+    return text.replace("--multirun", "-m")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        raise SettingError(_plainly(error)) from error
+
+
+def to_settings(config: DictConfig, **fixed: Any) -> RunSettings:
+    """Merging onto the schema once more catches the keys that `+` slipped past it."""
+    with plain_errors():
+        merged = OmegaConf.merge(RunSettings, OmegaConf.to_container(config), fixed)
+        settings = OmegaConf.to_object(merged)
+    assert isinstance(settings, RunSettings)
+    return settings
+
+
+def composed(overrides: Sequence[str]) -> RunSettings:
+    """The settings that `dal run` would have with these overrides."""
+    register()
+    with plain_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
+        return to_settings(compose("config", mended(overrides)))

@@ -1,0 +1,47 @@
+"""`dal list`: the choices of each config group, a line each."""
+
+import argparse
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from dal import conf
+from dal.errors import look_up
+
+CONF = Path(conf.__file__).parent
+GROUPS = ("experiment", "dataset", "model", "strategy", "sampler", "teacher", "scheme", "budget")
+_PLURALS = {"strategies": "strategy", **{f"{group}s": group for group in GROUPS}}
+
+
+def choices(group: str) -> dict[str, str]:
+    """Names with their descriptions, which are their files' first comments."""
+    found = {}
+    for path in sorted((CONF / group).glob("*.yaml")):
+        lines = path.read_text(encoding="utf-8").splitlines()
+        found[path.stem] = next(line[2:] for line in lines if not line.startswith("# @"))
+    if group == "strategy":
+        for point in entry_points(group="dal.strategies"):
+            found.setdefault(point.name, f"A plug-in: {point.value}")
+    return found
+
+
+def _whereabouts(name: str) -> str:
+    from dal.data.catalog import SOURCES
+    from dal.data.download import on_disk
+
+    if name not in SOURCES:
+        return "your file" if name == "table" else "built in"
+    return "on disk" if on_disk(name) else "not on disk"
+
+
+def main(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="dal list", description="List what can be chosen.")
+    parser.add_argument("group", nargs="?", help=f"one of: {', '.join(GROUPS)}")
+    asked = parser.parse_args(argv).group
+    if asked:
+        asked = _PLURALS.get(asked, asked)
+        look_up(dict.fromkeys(GROUPS), asked, "group")
+    for group in [asked] if asked else GROUPS:
+        print(f"{group}:")
+        for name, text in choices(group).items():
+            where = f"{_whereabouts(name):13}" if group == "dataset" else ""
+            print(f"  {name:18}{where}{text}")

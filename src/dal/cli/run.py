@@ -1,0 +1,164 @@
+"""`dal run`: an experiment or a sweep, composed and launched by Hydra."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import traceback
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from dal import files, progress
+from dal.cli import config
+from dal.cli.listing import CONF
+from dal.cli.main import explain, show_notices, start_torch
+from dal.cli.report import new_folder, print_report
+from dal.errors import SettingError
+from dal.seeds import derive
+
+# The run folder is ours to write, so Hydra gets no folder and no log of its own.
+_QUIET = (
+    *("hydra.run.dir=.", "hydra.sweep.subdir=.", "hydra.output_subdir=null"),
+    *("hydra/job_logging=none", "hydra/hydra_logging=none"),
+)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="dal run",
+        description="Run an experiment. `dal list` names the choices, and `--cfg job` every key.",
+        epilog="Example: dal run -m experiment=active dataset=kegg seed=0,1,2 out=outputs/kegg. "
+        "The same command with the same out= resumes. Hydra's other flags work too.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("overrides", nargs="*", metavar="key=value")
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over lists of values")
+    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="only show the config")
+    parser.add_argument("-cd", "--config-dir", help="a folder of your own config groups")
+    parser.add_argument("-cp", "--config-path", help="a run folder whose config.yaml to repeat")
+    parser.add_argument("-cn", "--config-name", help=argparse.SUPPRESS)
+    parser.add_argument("-p", "--package", help=argparse.SUPPRESS)
+    parser.add_argument("-i", "--info", nargs="?", const="all", help=argparse.SUPPRESS)
+    parser.add_argument("--resolve", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--hydra-help", action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+def _flags(args: argparse.Namespace) -> list[str]:
+    flags = []
+    for name, value in vars(args).items():
+        if value and name != "overrides":
+            flag = f"--{name.replace('_', '-')}"
+            if name in ("config_dir", "config_path"):
+                value = Path(value).expanduser().resolve()
+            flags.append(flag if value is True else f"{flag}={value}")
+    return flags
+
+
+def _refuse_hidden_files(folder: Path) -> None:
+    if not folder.is_dir():
+        raise SettingError(f"There is no folder {folder}. Check --config-dir.")
+    for path in folder.glob("*/*.yaml"):
+        if (CONF / path.relative_to(folder)).is_file() and folder.resolve() != CONF.resolve():
+            raise SettingError(
+                f"{path} has a bundled file's name, and would be ignored. Rename it."
+            )
+
+
+def job_name(overrides: list[str]) -> str:
+    """The same overrides give the same name, in any order, and other overrides another."""
+    own = [o.replace("'", "") for o in overrides if not o.startswith(("out=", "device="))]
+    whole = ",".join(sorted(o for o in own if o != "datasets=[]")) or "job"
+    short = files.slug(whole)
+    return short if short == whole else f"{short}-{derive(whole):08x}"
+
+
+def _execute(raw: DictConfig, out: Path, worker: int = 0) -> None:
+    show_notices()
+    name = HydraConfig.get().runtime.choices.get("experiment")
+    settings = config.to_settings(raw, **({"experiment": name} if name else {}))
+    start_torch()  # only once the settings are sound
+    from dal.experiments.runner import run
+
+    run(settings, out, worker=worker)
+
+
+def _launch(job: Callable[[DictConfig], None], arguments: list[str]) -> None:
+    config.register()
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # errors come to us, to be explained
+    argv, sys.argv = sys.argv, ["dal", *arguments]
+    try:
+        with config.plain_errors():
+            hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    finally:
+        sys.argv = argv
+
+
+def _sweep(arguments: list[str], out: Path) -> int:
+    """Jobs may run on other machines, so each leaves its outcome in a file under `out`."""
+    parent = out.resolve()
+    outcomes = parent / f".sweep-{uuid.uuid4().hex}"
+
+    def job(raw: DictConfig) -> None:
+        hydra_config = HydraConfig.get()
+        name = job_name(list(hydra_config.overrides.task))
+        progress.say(f"job {name}")
+        files.write_json(outcomes / name, ["It did not end.", 1])
+        try:
+            _execute(raw, parent / name, hydra_config.job.num)
+            print_report([parent / name], parent / name, quiet=True)
+            outcome = ["", 0]
+        except Exception as error:
+            message = explain(error)
+            outcome = [message, 2] if message else [traceback.format_exc(), 1]
+        files.write_json(outcomes / name, outcome)
+
+    try:
+        _launch(job, [*arguments, f"hydra.sweep.dir={config.quoted(str(parent))}"])
+        ended = {
+            path.name: json.loads(path.read_bytes()) for path in sorted(outcomes.glob("[!.]*"))
+        }
+    finally:
+        shutil.rmtree(outcomes, ignore_errors=True)
+    failed = {name: outcome for name, outcome in ended.items() if outcome[1]}
+    if len(failed) < len(ended):
+        print_report([out], out)
+    if failed:
+        progress.say(f"dal: {len(failed)} of {len(ended)} jobs failed:")
+        for name, (message, _) in failed.items():
+            progress.say(f"  {name}: {message}")
+        progress.say(f"Sweep again with out={out} to do only what is missing.")
+    return min((status for _, status in failed.values()), default=0)
+
+
+def main(argv: list[str]) -> int:
+    args = _parser().parse_intermixed_args(argv)
+    if args.config_dir:
+        _refuse_hidden_files(Path(args.config_dir).expanduser())
+    typed = {key.lstrip("+"): value for key, _, value in (o.partition("=") for o in args.overrides)}
+    args.multirun |= typed.get("hydra.mode") == "MULTIRUN"
+    arguments = [*_flags(args), *_QUIET, *config.mended(args.overrides, sweep=args.multirun)]
+    fresh = new_folder(files.slug(typed.get("experiment", "run")))
+    given = config.unquoted(typed.get("out", "null"))
+    out = fresh if given in ("", "null") else Path(given).expanduser()
+    if args.multirun:
+        return _sweep(arguments, out)
+
+    def job(raw: DictConfig) -> None:
+        from_file = raw.get("out") and not args.config_path and "out" not in typed
+        folder = Path(raw.out).expanduser() if from_file else out
+        try:
+            _execute(raw, folder)
+        except KeyboardInterrupt:
+            progress.say(f"To resume, give the same command with out={folder}")
+            raise
+        print_report([folder], folder)
+
+    _launch(job, arguments)
+    return 0

@@ -1,0 +1,43 @@
+"""Both papers at once: labels chosen by each strategy, then a plain or a tutored network."""
+
+from dataclasses import replace
+
+from dal.active.loop import Arm
+from dal.experiments import active
+from dal.experiments.study import Study
+from dal.experiments.tutor import Tables, each_repeat, for_dnn1
+from dal.seeds import derive
+from dal.tutor.fit import fit_model
+from dal.tutor.fitting import plain_network, predictions
+from dal.tutor.material import prepare
+
+
+def _compare(study: Study, arm: Arm) -> list[dict[str, object]]:
+    table, problem = study.data, arm.problem
+    settings = replace(study.settings, seed=derive(study.settings.seed, problem.repeat, "tutor"))
+    rows = problem.rows[arm.labelled]
+    given = table.features.iloc[rows], table.labels[rows], table.task
+    unseen, truth = table.features.iloc[problem.split.test], table.labels[problem.split.test]
+    encoder, data = prepare(*given, for_dnn1(settings), settings.seed, study.device)
+    network = plain_network(data, settings.tutor.effort)
+    found = {"plain": (predictions(network, data, encoder.transform(unseen)), data.cost(network))}
+    pool = table.features.iloc[problem.rows[arm.pool]]
+    for name, own in {"tutored": pool, "tutored without the pool": None}.items():
+        model = fit_model(*given, settings, study.device, own, quiet=True)
+        found[name] = model.predict(unseen).values, model.cost
+    return [
+        {"strategy": arm.strategy, "model": name, "n_train": len(rows)}
+        | data.target.score(predicted, truth)
+        | cost._asdict()
+        for name, (predicted, cost) in found.items()
+    ]
+
+
+def repeats(study: Study) -> None:
+    arms = active.rounds(study).arms
+
+    def work(repeat: int) -> Tables:
+        own = [arm for arm in arms if arm.problem.repeat == repeat]
+        return {"tutored": [line for arm in own for line in _compare(study, arm)]}
+
+    each_repeat(study, work, {})

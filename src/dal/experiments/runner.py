@@ -1,0 +1,73 @@
+"""A run: its protocol on every data set and variant, written into one folder."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from dal import progress
+from dal.active.strategies import find_strategy
+from dal.data.datasets import NAMES, load_dataset
+from dal.errors import MissingDataError, look_up
+from dal.experiments import active
+from dal.experiments.folder import open_run
+from dal.experiments.study import Study
+from dal.nets.device import pick_device
+from dal.settings import RunSettings
+from dal.tutor.samplers import candidates
+
+
+def _later(module: str) -> Callable[[Study], object]:
+    """These import scikit-learn, which active learning need not wait for."""
+    return lambda study: import_module(f"dal.experiments.{module}").repeats(study)
+
+
+PROTOCOLS: dict[str, Callable[[Study], object]] = {
+    "active": active.rounds,
+    "dolan_more": active.dolan_more,
+    "uncertainty": active.uncertainty,
+    "tutor": _later("tutor"),
+    "pictures": _later("pictures"),
+    "active_tutor": _later("active_tutor"),
+}
+
+
+def run(settings: RunSettings, out: Path, *, worker: int = 0) -> None:
+    """Begin the run in `out`, or carry it on. Workers of a sweep take the GPUs in turn."""
+    protocol = look_up(PROTOCOLS, settings.protocol, "protocol")
+    variants = settings.expanded()
+    names = list(dict.fromkeys(settings.datasets)) or [settings.dataset.name]
+    for name in names:
+        look_up(NAMES, name, "data set")
+    for variant in variants.values():
+        for strategy in variant.strategies:
+            find_strategy(strategy)
+        candidates(variant.sampler)
+    device = pick_device(settings.device, worker)
+    with open_run(out, replace(settings, out=str(out))) as folder:
+        if folder.finished:
+            for name in names:
+                if name not in folder.record["left_out"]:
+                    data = load_dataset(replace(settings.dataset, name=name))
+                    folder.check_data(data.name, data.about)
+            progress.say(f"{out} holds this run already, finished. Nothing is trained again.")
+            return
+        began = time.monotonic() - folder.record.get("seconds", 0)
+        folder.record.update(device=str(device), left_out={})
+        studies = len(names) * len(variants)
+        with progress.task("studies" if studies > 1 else "", studies) as advance:
+            for name in names:
+                try:
+                    data = load_dataset(replace(settings.dataset, name=name))
+                except MissingDataError as error:
+                    folder.record["left_out"][name] = str(error)
+                    if len(folder.record["left_out"]) == len(names):
+                        raise
+                    advance(len(variants))
+                    continue
+                folder.check_data(data.name, data.about)
+                for label, variant in variants.items():
+                    protocol(Study(data, label, variant, device, folder))
+                    folder.record["seconds"] = round(time.monotonic() - began, 1)
+                    advance(1)

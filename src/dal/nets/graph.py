@@ -1,0 +1,209 @@
+"""A sparse network in which a neuron may feed any later one."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal.nets.device import chunk_rows
+from dal.nets.losses import Loss
+from dal.nets.stack import Stack
+from dal.nets.trainer import Gradients
+
+
+@dataclass
+class Graph:
+    """Neurons are computed a stage at a time, and the last stage holds the outputs.
+
+    `weight` and `mask` are (neurons, sources), where the sources are the inputs and then the
+    hidden neurons. A neuron may read the inputs and any earlier stage. It applies a ReLU unless
+    it is `linear`. `bounds` gives each stage's first neuron, and then the number of neurons.
+    """
+
+    weight: Tensor
+    mask: Tensor
+    bias: Tensor
+    linear: Tensor
+    bounds: list[int]
+
+    @classmethod
+    def blank(cls, inputs: int, widths: list[int], device: torch.device) -> "Graph":
+        """Stages of these widths, with no link."""
+        bounds = [0, *np.cumsum(widths).tolist()]
+        weight = torch.zeros(bounds[-1], inputs + bounds[-2], device=device)
+        linear = torch.arange(bounds[-1], device=device) >= bounds[-2]
+        return cls(weight, weight.clone(), weight.new_zeros(bounds[-1]), linear, bounds)
+
+    @classmethod
+    def from_stack(cls, stack: Stack, member: int = 0) -> "Graph":
+        """A member of a ReLU stack, as a copy."""
+        layers = [
+            (w[member], b[member, 0]) for w, b in zip(stack.weights, stack.biases, strict=True)
+        ]
+        graph = cls.blank(len(layers[0][0]), [len(b) for _, b in layers], layers[0][0].device)
+        source = 0
+        for (weight, bias), (start, end) in zip(layers, pairwise(graph.bounds), strict=True):
+            block = slice(start, end), slice(source, source := source + len(weight))
+            graph.weight[block], graph.mask[block], graph.bias[start:end] = weight.T, 1, bias
+        return graph
+
+    @property
+    def hidden(self) -> int:
+        return self.bounds[-2]
+
+    @property
+    def inputs(self) -> int:
+        return self.weight.shape[1] - self.hidden
+
+    @property
+    def links(self) -> int:
+        return int(self.mask.count_nonzero())
+
+    @property
+    def weights(self) -> list[Tensor]:
+        return [self.weight[None]]
+
+    @property
+    def biases(self) -> list[Tensor]:
+        return [self.bias[None]]
+
+    def copy(self) -> "Graph":
+        return replace(
+            self, weight=self.weight.clone(), mask=self.mask.clone(), bias=self.bias.clone()
+        )
+
+    def allowed(self) -> Tensor:
+        """True for every link that may exist."""
+        allowed = torch.zeros_like(self.mask, dtype=torch.bool)
+        for start, end in pairwise(self.bounds):
+            allowed[start:end, : self.inputs + start] = True
+        return allowed
+
+    def _spans(self) -> list[tuple[slice, slice]]:
+        """Each stage's neurons, and the run of sources that holds its links."""
+        spans = []
+        for start, end in pairwise(self.bounds):
+            used = self.mask[start:end].any(0).nonzero()[:, 0].tolist() or [0]
+            spans.append((slice(start, end), slice(used[0], used[-1] + 1)))
+        return spans
+
+    def _floors(self) -> Tensor:
+        return torch.where(self.linear, -torch.inf, 0.0)[:, None]
+
+    def _forward(self, values: Tensor, spans: list[tuple[slice, slice]], floors: Tensor) -> Tensor:
+        """Fill `values`, (inputs + neurons, rows), from its inputs. Returns the outputs' part."""
+        neurons = values[self.inputs :]
+        for own, read in spans:
+            torch.addmm(
+                self.bias[own, None], self.weight[own, read], values[read], out=neurons[own]
+            )
+            neurons[own].clamp_min_(floors[own])
+        return neurons[self.hidden :]
+
+    def _backward(self, values: Tensor, deltas: Tensor, spans: list[tuple[slice, slice]]) -> None:
+        """Fill `deltas`, (neurons, rows), the gradients by the sums, from its outputs' part."""
+        inputs, hidden = self.inputs, self.hidden
+        live = (
+            torch.sign(values[inputs : inputs + hidden]).abs_().maximum(self.linear[:hidden, None])
+        )
+        deltas[:hidden] = 0
+        for own, read in reversed(spans):
+            if own.stop <= hidden:
+                deltas[own].mul_(live[own])
+            if read.stop > inputs:
+                first = max(read.start, inputs)
+                sent = self.weight[own, first : read.stop].T
+                deltas[first - inputs : read.stop - inputs].addmm_(sent, deltas[own])
+
+    def _values(self, x: Tensor) -> Tensor:
+        return torch.cat([x.T, x.new_empty(len(self.bias), len(x))])
+
+    def predict(self, x: Tensor) -> Tensor:
+        """(rows, in) to (1, rows, out)."""
+        spans, floors = self._spans(), self._floors()
+        chunks = x.split(chunk_rows(self.weight.shape[1], x.device))
+        return torch.cat([self._forward(self._values(c), spans, floors).T.clone() for c in chunks])[
+            None
+        ]
+
+    def signals(self, x: Tensor, y: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
+        """The sources' values and the neurons' deltas, with rows last.
+
+        `deltas @ values.T` is the gradient of the effective weight, for dormant links too.
+        """
+        values, spans = self._values(x), self._spans()
+        outputs = self._forward(values, spans, self._floors())
+        deltas = x.new_empty(len(self.bias), len(x))
+        deltas[self.hidden :] = loss.gradient(outputs.T[None], y[None])[0].T
+        self._backward(values, deltas, spans)
+        return values[: self.weight.shape[1]], deltas
+
+    def backpropagation(
+        self, rows: int, loss: Loss, into: Gradients, seed: int
+    ) -> Callable[[Tensor, Tensor], Tensor]:
+        """Links may be pruned while this runs, but not grown."""
+        spans, floors, inputs = self._spans(), self._floors(), self.inputs
+        values = self.weight.new_empty(inputs + len(self.bias), rows)
+        deltas = self.weight.new_empty(len(self.bias), rows)
+        gradient = into.weights[0][0]
+
+        def run(x: Tensor, y: Tensor) -> Tensor:
+            values[:inputs] = x[0].T
+            outputs = self._forward(values, spans, floors).T[None]
+            deltas[self.hidden :] = loss.gradient(outputs, y)[0].T
+            self._backward(values, deltas, spans)
+            for own, read in spans:
+                torch.mul(
+                    deltas[own] @ values[read].T, self.mask[own, read], out=gradient[own, read]
+                )
+            torch.sum(deltas, 1, out=into.biases[0][0])
+            return outputs
+
+        return run
+
+    def keeping(self, neurons: Tensor) -> "Graph":
+        """A copy with these hidden neurons, which are in rising order and may repeat."""
+        device, inputs = self.weight.device, self.inputs
+        rows = torch.cat([neurons, torch.arange(self.hidden, len(self.bias), device=device)])
+        sources = torch.cat([torch.arange(inputs, device=device), inputs + neurons])
+        bounds = sorted({int((rows < bound).sum()) for bound in self.bounds})
+        weight, mask = (matrix[rows][:, sources] for matrix in (self.weight, self.mask))
+        return Graph(weight, mask, self.bias[rows], self.linear[rows], bounds)
+
+    def compacted(self) -> "Graph":
+        """The same function without the neurons that have no input or no output."""
+        graph, inputs = self.copy(), self.inputs
+        graph.mask *= graph.weight != 0
+        while True:
+            hidden = graph.hidden
+            fed, heard = graph.mask[:hidden].any(1), graph.mask[:, inputs:].any(0)
+            if (fed & heard).all():
+                return graph
+            constants = graph.bias[:hidden].maximum(graph._floors()[:hidden, 0]) * ~fed
+            graph.bias += graph.weight[:, inputs:] @ constants
+            graph = graph.keeping((fed & heard).nonzero()[:, 0])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The active links alone, neuron by neuron: neuron i has those from `starts[i]` on."""
+        mask = self.mask.cpu().numpy() != 0
+        return {
+            "starts": np.r_[0, mask.sum(1).cumsum()].astype(np.int32),
+            "sources": mask.nonzero()[1].astype(np.uint16 if mask.shape[1] < 65_536 else np.int32),
+            "weights": self.weight.cpu().numpy()[mask],
+            "biases": self.bias.cpu().numpy(),
+            "linear": self.linear.cpu().numpy(),
+            "bounds": np.array(self.bounds, dtype=np.int32),
+            "inputs": np.array([self.inputs], dtype=np.int32),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], device: torch.device) -> "Graph":
+        graph = cls.blank(int(arrays["inputs"][0]), np.diff(arrays["bounds"]).tolist(), device)
+        neurons = np.repeat(np.arange(len(graph.bias)), np.diff(arrays["starts"]))
+        links = neurons, arrays["sources"].astype(np.int64)
+        graph.weight[links], graph.mask[links] = torch.tensor(arrays["weights"], device=device), 1
+        graph.bias[:], graph.linear[:] = (torch.tensor(arrays[key]) for key in ("biases", "linear"))
+        return graph

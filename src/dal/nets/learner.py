@@ -1,0 +1,121 @@
+"""Networks fitted to labelled rows. Any number of such jobs train together, in stacks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dal.data.targets import Target
+from dal.nets.chain import Chain
+from dal.nets.device import clock, stack_limit
+from dal.nets.scales import Scaled
+from dal.nets.stack import Stack
+from dal.nets.trainer import Examples, train
+from dal.seeds import derive
+from dal.settings import ModelSettings, TrainSettings
+
+# Through an exponential, a strategy sees the prediction to this power. At 1 it would buy only
+# the largest amounts, and at 0 it would mind relative errors and not those in the target's units.
+EMPHASIS = 0.7
+
+
+@dataclass(frozen=True)
+class Learner:
+    """The members that share one set of labels, and what training them cost."""
+
+    stack: Stack
+    target: Target
+    steps: int = 0
+    seconds: float = 0.0
+
+    def predict(self, x: Tensor) -> np.ndarray:
+        """The members' mean: (rows,) in the target's units, or (rows, classes)."""
+        return self.target.decode(self.stack.predict(x).cpu().numpy()).mean(0)
+
+    def networks(self) -> list[Chain]:
+        """The members as strategies see them."""
+        chains = [self.stack.member(index) for index in range(len(self.stack))]
+        if self.target.loss == "amount":
+            for chain in chains:
+                chain.layers[-1] = replace(chain.layers[-1], activation=_emphasised)
+        return chains
+
+
+def _emphasised(z: Tensor) -> Tensor:
+    return (EMPHASIS * z.clamp(max=10)).exp()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Labelled rows, and nothing else, to learn from. `start` gives weights to go on from."""
+
+    x: Tensor
+    labels: np.ndarray
+    target: Target
+    seed: int
+    steps: int
+    start: Stack | None = None
+
+
+def fit_all(
+    jobs: Sequence[Job], model: ModelSettings, settings: TrainSettings, mask_seed: int = 0
+) -> list[Learner]:
+    """Jobs share a stack wherever that changes nothing of how each is trained."""
+    kinds: dict[object, list[int]] = {}
+    for index, job in enumerate(jobs):
+        size = min(settings.batch_size, len(job.labels))
+        kinds.setdefault((job.steps, size, job.target.loss, job.target.outputs), []).append(index)
+    learners: dict[int, Learner] = {}
+    for alike in kinds.values():
+        widths = [max(jobs[i].x.shape[1] for i in alike), *model.hidden]
+        floats = sum(5 * a * b + 3 * settings.batch_size * b for a, b in pairwise(widths))
+        room = max(1, stack_limit(floats, jobs[0].x.device) // model.members)
+        for part in np.array_split(alike, -(-len(alike) // room)):
+            together = _fit([jobs[i] for i in part], model, settings, mask_seed)
+            learners.update(zip(part.tolist(), together, strict=True))
+    return [learners[index] for index in range(len(jobs))]
+
+
+def _fit(
+    jobs: list[Job], model: ModelSettings, settings: TrainSettings, mask_seed: int
+) -> list[Learner]:
+    device, each, target = jobs[0].x.device, model.members, jobs[0].target
+    began = clock(device)
+    seeds = [derive(job.seed, member) for job in jobs for member in range(each)]
+    stack = Stack.new(
+        [job.x.shape[1] for job in jobs for _ in range(each)],
+        model.hidden,
+        target.outputs,
+        seeds=seeds,
+        activation=model.activation,
+        dropout=model.dropout,
+        device=device,
+    )
+    members = [range(i * each, (i + 1) * each) for i in range(len(jobs))]
+    for job, own in zip(jobs, members, strict=True):
+        if job.start is not None:
+            stack.put(own, job.start)
+    width = stack.weights[0].shape[1]
+    ends = np.cumsum([0, *(len(job.labels) for job in jobs)])
+    examples = Examples(
+        torch.cat([functional.pad(job.x, (0, width - job.x.shape[1])) for job in jobs]),
+        torch.from_numpy(np.concatenate([job.target.encode(job.labels) for job in jobs])).to(
+            device
+        ),
+        [np.arange(start, end) for start, end in pairwise(ends) for _ in range(each)],
+        target.loss,
+    )
+    scaled = Scaled(stack, settings.scale_gain) if settings.scale_gain else None
+    steps = jobs[0].steps
+    train(scaled or stack, examples, settings, steps=steps, seeds=seeds, mask_seed=mask_seed)
+    if scaled:
+        scaled.fold()
+    seconds = (clock(device) - began) / len(jobs)
+    return [
+        Learner(stack.take(own, inputs=job.x.shape[1]), job.target, steps, seconds)
+        for job, own in zip(jobs, members, strict=True)
+    ]

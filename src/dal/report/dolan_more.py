@@ -1,0 +1,49 @@
+"""Dolan-More curves: how often each strategy comes within a factor of the best."""
+
+import numpy as np
+import pandas as pd
+
+from dal.report import stats
+from dal.report.active import CASE, TITLES, measures, metrics_of
+from dal.report.parts import Plot, Section, Table, colours, literal, panels
+from dal.report.runs import Group
+
+
+def ratios(metrics: pd.DataFrame, measure: str) -> pd.DataFrame:
+    errors = metrics[metrics["round"] == 1].pivot(index=CASE, columns="strategy", values=measure)
+    return stats.performance_ratios(errors)
+
+
+def section(group: Group) -> Section:
+    metrics = metrics_of(group)
+    shown = [measure for measure in measures(metrics) if measure != "accuracy"]
+    if not metrics["round"].max():
+        return Section(group.title, ["No problem has been solved yet."])
+    colour = colours(metrics["strategy"])
+    figure, axes = panels(len(shown))
+    columns = {}
+    for ax, measure in zip(axes, shown, strict=True):
+        table = ratios(metrics, measure)
+        areas = stats.profile_areas(table)
+        columns[f"{TITLES[measure]} area"] = areas.map("{:.3f}".format)
+        columns[f"{TITLES[measure]} wins"] = (table == 1).mean().map("{:.0%}".format)
+        for strategy, own in table.items():
+            taus = np.unique(np.r_[1, own, table.max(axis=None)])
+            shares = np.searchsorted(np.sort(own), taus, side="right") / len(own)
+            label = literal(f"{strategy} ({areas[strategy]:.3f})")
+            ax.step(taus, shares, where="post", color=colour[strategy], label=label)
+        ax.set(xscale="log", ylim=(0, 1.02), title=TITLES[measure], ylabel="share of problems")
+        ax.set_xlabel(r"$\tau$: error over the best strategy's")
+        ticks = np.unique(np.geomspace(1, table.max(axis=None), 5))
+        ax.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+        ax.minorticks_off()
+        ax.legend(title="area", loc="lower right", frameon=False)
+    caption = (
+        f"{len(table)} one-round problems on {', '.join(metrics['dataset'].unique())}. The area "
+        "is under the curve over log tau, as a share of the plot: larger is better."
+    )
+    return Section(
+        group.title,
+        tables=[Table("areas", caption, pd.DataFrame(columns).reset_index(), headline=True)],
+        plots=[Plot("dolan_more", caption, figure)],
+    )

@@ -1,0 +1,131 @@
+"""Run folders as they are read, and groups of them that may be pooled."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from dal.errors import FolderError
+
+FORMAT = 1
+
+# Runs that differ only in these are more samples of one experiment.
+_POOLED = (
+    *("seed", "repeats", "out", "device", "datasets", "dataset.name", "dataset.path"),
+    *("strategy.name", "baselines"),
+)
+_NAMES = ("dataset", "variant", "strategy", "model", "sampler")
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by their dotted keys. Variants count as one value."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping) and key != "variants":
+            flat.update(flatten(value, f"{prefix}{key}."))
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    config: dict[str, Any]
+    record: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: Path) -> "Run":
+        try:
+            record = json.loads((path / "run.json").read_bytes())
+            newer = record["format"] > FORMAT
+            if not newer:
+                text = (path / "config.yaml").read_text(encoding="utf-8")
+                config = yaml.safe_load(text.replace("\\${", "${"))
+                _ = config["protocol"], config["experiment"], record["status"], record["data"]
+        except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
+            raise FolderError(f"The run {path} is damaged ({error!r}). Run it anew.") from error
+        if newer:
+            raise FolderError(
+                f"The run {path} has format {record['format']}, and this dal reads up to "
+                f"{FORMAT}. Upgrade dal."
+            )
+        return cls(path, config, record)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """`<name>.csv`, which is empty if the run has none."""
+        path = self.path / f"{name}.csv"
+        if not path.is_file():
+            return pd.DataFrame()
+        try:
+            names = dict.fromkeys(_NAMES, str)
+            return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""])
+        except ValueError as error:
+            raise FolderError(f"{path} is damaged ({error}). Run it anew.") from error
+
+
+def find_runs(folders: Iterable[Path]) -> tuple[list[Run], list[str]]:
+    """Every run under the folders, and what is wrong with those that do not open."""
+    paths: dict[Path, Path] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise FolderError(f"There is no folder {folder}. Check the path.")
+        paths.update({p.parent.resolve(): p.parent for p in sorted(folder.rglob("run.json"))})
+    runs, faults = [], []
+    for path in paths.values():
+        try:
+            runs.append(Run.open(path))
+        except FolderError as error:
+            faults.append(str(error))
+    if not runs:
+        raise FolderError(" ".join(faults) or "These folders hold no run. Make one with dal run.")
+    return runs, faults
+
+
+@dataclass(frozen=True)
+class Group:
+    """Runs of one experiment with the same settings."""
+
+    title: str
+    runs: list[Run]
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self.runs[0].config
+
+    def table(self, name: str, *keys: str) -> pd.DataFrame:
+        """The runs' rows. Those that several runs hold, by `keys`, count once."""
+        hashes: dict[str, str] = {}
+        parts = []
+        for run in self.runs:
+            others = {
+                name: f"{name} {about['sha256'][:6]}"
+                for name, about in run.record["data"].items()
+                if hashes.setdefault(name, about["sha256"]) != about["sha256"]
+            }
+            if len(part := run.table(name)):
+                parts.append(part.replace({"dataset": others}) if others else part)
+        if not parts:
+            return pd.DataFrame()
+        table = pd.concat(parts, ignore_index=True)
+        if "variant" not in table:
+            table = table.assign(variant="")
+        return table.drop_duplicates(["dataset", "variant", "seed", *keys], ignore_index=True)
+
+
+def pooled(runs: Iterable[Run]) -> list[Group]:
+    """Groups, each titled by its experiment and by what sets it apart from its namesakes."""
+    sets: dict[str, tuple[dict[str, Any], list[Run]]] = {}
+    for run in runs:
+        own = {key: value for key, value in flatten(run.config).items() if key not in _POOLED}
+        sets.setdefault(json.dumps(own, sort_keys=True), (own, []))[1].append(run)
+    groups = []
+    for own, members in sets.values():
+        peers = [other for other, _ in sets.values() if other["experiment"] == own["experiment"]]
+        apart = [f"{k}={v}" for k, v in own.items() if any(peer.get(k) != v for peer in peers)]
+        groups.append(Group(" ".join([own["experiment"], *apart]), members))
+    return groups

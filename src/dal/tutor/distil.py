@@ -1,0 +1,137 @@
+"""A student of the teacher's soft labels, and its gradual pruning on the same labels."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from dal import progress
+from dal.data.targets import Classes
+from dal.nets import surgery
+from dal.nets.graph import Graph
+from dal.nets.losses import LOSSES
+from dal.nets.scales import Scaled
+from dal.nets.stack import Stack
+from dal.nets.trainer import Examples, train
+from dal.seeds import derive
+from dal.settings import TrainSettings, TutorSettings
+from dal.tutor.fitting import Lessons, predictions, scaled
+from dal.tutor.material import Material
+
+HIDDEN = [128, 64]
+STUDY = TrainSettings(steps=4000, batch_size=256, lr=1e-2, weight_decay=0.02, scale_gain=10)
+PHASE_STEPS = 1500
+REAL_SHARE = 0.05  # of the rows that a student sees
+KEPT = 0.55  # the share of links that a phase of pruning leaves
+FIRST_LINKS = 8000
+CUTS = 10  # prunings in the first half of each phase
+REGROWTH = 90  # the percentile of the gradient above which links wake before each phase
+
+
+class Course:
+    """Examples for a student, and synthetic rows that are kept back to judge it."""
+
+    def __init__(
+        self, data: Material, lessons: Lessons, real: Lessons, teacher_error: float
+    ) -> None:
+        back = min(10_000, len(lessons.x) // 5 + 1)
+        self.data, self.real, self.teacher_error = data, real, teacher_error
+        self.exam = Lessons(lessons.x[:back], lessons.y[:back])
+        self.lessons = Lessons(lessons.x[back:], lessons.y[back:])
+
+    @cached_property
+    def examples(self) -> Examples:
+        data, real, made = self.data, self.real, self.lessons
+        x, y = (data.tensor(np.concatenate(both)) for both in ((real.x, made.x), (real.y, made.y)))
+        repeats = max(1, round(REAL_SHARE * len(made.x) / len(real.x)))
+        rows = np.r_[np.tile(np.arange(len(real.x)), repeats), np.arange(len(real.x), len(x))]
+        return Examples(x, y, [rows], data.target.loss)
+
+    def expected_error(self, student: Graph) -> float:
+        """The teacher's held-out error, with what the student loses of it on the exam."""
+        predicted, y = predictions(student, self.data, self.exam.x), self.exam.y
+        if isinstance(self.data.target, Classes):
+            lost = np.mean(y.max(1) - y[np.arange(len(y)), predicted.argmax(1)])
+            return min(1.0, self.teacher_error + float(lost))
+        lost = np.mean((predicted - self.data.target.restore(y)) ** 2)
+        return float(np.sqrt(self.teacher_error**2 + lost))
+
+    def badness(self, student: Graph) -> float:
+        """On a scale where 0.001 is a tenth of a point of accuracy, or 1% of the RMSE."""
+        error = self.expected_error(student)
+        return error if isinstance(self.data.target, Classes) else math.log(error + 1e-30) / 10
+
+
+def student(course: Course, effort: float) -> Graph:
+    data, examples = course.data, course.examples
+    seeds = [derive(data.seed, "student")]
+    shape = [data.x.shape[1]], HIDDEN, examples.y.shape[1]
+    stack = Stack.new(*shape, seeds=seeds, activation="relu", device=data.device)
+    network = Scaled(stack, STUDY.scale_gain)
+    train(network, examples, STUDY, steps=scaled(STUDY.steps, effort), seeds=seeds)
+    network.fold()
+    return Graph.from_stack(stack)
+
+
+def _cutter(
+    graph: Graph, course: Course, goal: int, steps: int, seed: int
+) -> Callable[[int], None]:
+    """Prunes towards `goal`, fast at first. A link is worth what the loss would miss of it, and
+    leaves its mean contribution to the bias."""
+    examples, start = course.examples, graph.links
+    random, every = np.random.default_rng(seed), max(1, steps // (2 * CUTS))
+    last = every * min(CUTS, steps // every)
+
+    def after_step(step: int) -> None:
+        graph.weight.mul_(graph.mask)  # Adam's momentum would move a pruned weight
+        if step % every or step > last:
+            return
+        rows = torch.from_numpy(random.choice(examples.rows[0], 2048)).to(graph.weight.device)
+        values, deltas = graph.signals(examples.x[rows], examples.y[rows], LOSSES[examples.loss])
+        means, before = values.mean(1), graph.weight.clone()
+        worth = before.square() * (deltas.square() @ (values - means[:, None]).square().T)
+        surgery.prune(graph, round(goal + (start - goal) * (1 - step / last) ** 2), worth)
+        graph.bias.add_((before - graph.weight) @ means)
+
+    return after_step
+
+
+def pruned_to(graph: Graph, links: int, course: Course, effort: float) -> Graph:
+    examples, seed = course.examples, derive(course.data.seed, "pruning", links)
+    sample = examples.x[-4096:], examples.y[-4096:]
+    graph = surgery.grow_by_gradient(graph, *sample, LOSSES[examples.loss], REGROWTH)
+    steps = scaled(PHASE_STEPS, effort)
+    cutter = _cutter(graph, course, links, steps, seed)
+    train(graph, examples, STUDY, steps=steps, seeds=[seed], after_step=cutter)
+    return graph.compacted()
+
+
+def _priced(graph: Graph, course: Course, settings: TutorSettings) -> float:
+    return course.badness(graph) + settings.price * math.log2(course.data.cost(graph).params)
+
+
+def shrink(dense: Graph, course: Course, settings: TutorSettings) -> dict[str, Graph]:
+    """Ever smaller students, down to `tutor.max_params`, or until they are plainly too small."""
+    path, scores, budget = [dense.compacted()], [], settings.max_params
+    phases = math.ceil(math.log(min(dense.links + 1, FIRST_LINKS) / 10) / -math.log(KEPT))
+    with progress.task("prunings", max(1, phases)) as advance:
+        while path[-1].links:
+            graph, params = path[-1], course.data.cost(path[-1]).params
+            scores.append(_priced(graph, course, settings))
+            if params <= budget if budget else (scores[-1] > min(scores) + 0.01 or params < 30):
+                break
+            links = min(FIRST_LINKS, int(KEPT * graph.links))
+            if budget and (fitting := graph.links - (params - budget)) > links:
+                links = fitting
+            path.append(pruned_to(graph, links, course, settings.effort))
+            advance(1)
+    return {str(step): graph for step, graph in enumerate(path)}
+
+
+def choose(path: list[Graph], course: Course, settings: TutorSettings) -> Graph:
+    """Within a budget, the best. Otherwise each halving may cost `tutor.price` in badness."""
+    if settings.max_params:
+        return path[-1]
+    return min(path, key=lambda graph: _priced(graph, course, settings))

@@ -1,0 +1,81 @@
+"""DNN 3 as the paper has it: grow, train, prune and train, and keep what validates best."""
+
+import numpy as np
+import torch
+
+from dal.nets import surgery
+from dal.nets.graph import Graph
+from dal.nets.losses import LOSSES
+from dal.nets.trainer import Examples, train
+from dal.progress import track
+from dal.seeds import derive
+from dal.settings import GrowthSettings, TrainSettings
+from dal.tutor.fitting import Lessons, scaled, validation_error
+from dal.tutor.material import Material
+
+TRAINING = TrainSettings(batch_size=128, lr=3e-3, weight_decay=0.05)
+NEW_NEURONS = 0.1  # as a share of those there are
+
+
+def _mixed(data: Material, lessons: Lessons, random: np.random.Generator, epochs: int) -> Examples:
+    """Each epoch holds the training rows, and as many synthetic ones."""
+    drawn = random.integers(len(lessons.x), size=epochs * len(data.train))
+    x = data.tensor(np.concatenate([data.x[data.train], lessons.x[drawn]]))
+    y = data.tensor(np.concatenate([data.y[data.train], lessons.y[drawn]]))
+    real = np.tile(np.arange(len(data.train)), epochs)
+    return Examples(x, y, [np.r_[real, len(data.train) + np.arange(len(drawn))]], data.target.loss)
+
+
+def _grown(graph: Graph, way: str, epoch: Examples, settings: GrowthSettings, seed: int) -> Graph:
+    loss = LOSSES[epoch.loss]
+    if way == "gradient":
+        return surgery.grow_by_gradient(graph, epoch.x, epoch.y, loss, settings.percentile)
+    if way == "neuron":
+        count = max(1, round(NEW_NEURONS * graph.hidden))
+        return surgery.grow_neurons(graph, epoch.x, epoch.y, loss, count, seed)
+    return surgery.grow_all(graph)
+
+
+def grow_and_prune(
+    start: Graph,
+    data: Material,
+    lessons: Lessons,
+    params: int,
+    settings: GrowthSettings,
+    effort: float,
+) -> Graph:
+    """The best, on validation, of the pruned networks. None has more than `params` parameters."""
+    random, pruned = np.random.default_rng(derive(data.seed, "growth")), []
+
+    def learn(graph: Graph) -> None:
+        examples = _mixed(data, lessons, random, settings.epochs)
+        steps = scaled(max(100, len(examples.rows[0]) // TRAINING.batch_size), effort)
+        train(graph, examples, TRAINING, steps=steps, seeds=[int(random.integers(1 << 31))])
+
+    graph = surgery.staged(start, settings.stage_width)
+    for iteration in track(range(settings.iterations), "grow and prune"):
+        way = settings.ways[iteration % len(settings.ways)]
+        graph = _grown(
+            graph, way, _mixed(data, lessons, random, 1), settings, data.seed + iteration
+        )
+        learn(graph)
+        graph = _within(graph, params, data)
+        learn(graph)
+        pruned.append(graph.compacted())
+    return min(pruned, key=lambda own: (validation_error(own, data), own.links))
+
+
+def _within(graph: Graph, params: int, data: Material) -> Graph:
+    """The most links, by size, that fit beside the biases of the neurons that they keep alive."""
+    low, high = 0, min(params, graph.links)
+    best = graph.keeping(torch.zeros(0, dtype=torch.int64, device=data.device))
+    surgery.prune(best, 0)
+    while low <= high:
+        links, trial = (low + high) // 2, graph.copy()
+        surgery.prune(trial, links)
+        trial = trial.compacted()
+        if data.cost(trial).params <= params:
+            best, low = trial, links + 1
+        else:
+            high = links - 1
+    return best

@@ -1,0 +1,70 @@
+"""Kernel ridge regression with a learned metric, as one of the blended teacher's members.
+
+The metric comes from the mean outer product of the fitted function's gradients, as in the
+recursive feature machines of Radhakrishnan, Beaglehole, Pandit and Belkin (2024).
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+MOST_ROWS = 2000
+_RIDGES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+_REACH = 4.0  # the kernel's length, in typical distances between rows
+_ROUNDS = 2
+
+
+def _distances(a: Tensor, b: Tensor) -> Tensor:
+    squares = torch.addmm(b.square().sum(1), a, b.T, alpha=-2).add_(a.square().sum(1, True))
+    return squares.relu_().sqrt_()
+
+
+@dataclass(frozen=True)
+class KernelModel:
+    """`metric` maps rows to coordinates in which the kernel is exp(-distance)."""
+
+    metric: Tensor
+    centres: Tensor
+    weights: Tensor
+    mean: Tensor
+
+    def __call__(self, x: Tensor) -> Tensor:
+        parts = (_distances(chunk @ self.metric, self.centres) for chunk in x.split(1024))
+        return torch.cat([part.neg_().exp_() @ self.weights for part in parts]) + self.mean
+
+
+def _solve(x: Tensor, y: Tensor, metric: Tensor) -> KernelModel:
+    """The ridge is the one of least leave-one-out error, which has a closed form."""
+    metric = metric / (_REACH * float((x @ metric).var(0).sum().mul(2).sqrt()) or 1.0)
+    centres, mean = x @ metric, y.mean(0)
+    values, basis = torch.linalg.eigh(_distances(centres.double(), centres.double()).neg_().exp_())
+    projected, fits = basis.T @ (y - mean).double(), []
+    for ridge in _RIDGES:
+        inverse = 1 / (values.relu() + ridge)
+        weights = basis @ (inverse[:, None] * projected)
+        left_out = weights / (basis.square() @ inverse)[:, None]
+        fits.append((float(left_out.square().mean()), weights))
+    return KernelModel(metric, centres, min(fits, key=lambda fit: fit[0])[1].float(), mean)
+
+
+def _gradient_metric(model: KernelModel) -> Tensor:
+    centres = model.centres
+    distances = _distances(centres.double(), centres.double()).float()
+    pull = torch.where(distances > 1e-4, (-distances).exp() / distances, 0)
+    outer = centres.new_zeros(len(model.metric), len(model.metric))
+    for weights in model.weights.T:
+        slopes = (pull * weights) @ centres - (pull @ weights)[:, None] * centres
+        gradients = slopes @ model.metric.T
+        outer += gradients.T @ gradients
+    values, basis = torch.linalg.eigh(outer.double())
+    return (basis * values.relu() ** 0.25).float()
+
+
+def fit_kernel(x: Tensor, y: Tensor) -> KernelModel:
+    """On the first `MOST_ROWS` rows. Tables wider than that keep the plain metric."""
+    x, y = x[:MOST_ROWS], y[:MOST_ROWS]
+    model = _solve(x, y, torch.eye(x.shape[1]))
+    for _ in range(_ROUNDS if x.shape[1] <= MOST_ROWS else 0):
+        model = _solve(x, y, _gradient_metric(model))
+    return model

@@ -1,0 +1,115 @@
+"""The learners that a blended teacher is made of."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn import ensemble
+
+from dal.data.targets import Classes
+from dal.nets.learner import Job, Learner, fit_all
+from dal.seeds import derive
+from dal.settings import ModelSettings, TrainSettings
+from dal.tutor.fitting import scaled
+from dal.tutor.kernel import KernelModel, fit_kernel
+from dal.tutor.material import Material
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+"""Rows to scores, (rows, outputs): logits up to a factor, or the encoded target."""
+
+Member = Callable[[Material, list[np.ndarray], float], list[Scorer]]
+"""Fits a scorer to each set of rows, with this much effort. The last set is the one that teaches."""
+
+_FLOOR = 0.01  # added to a probability before its logarithm, so that no member has a veto
+
+
+def fitted(estimator: Any, data: Material, rows: np.ndarray) -> Scorer:
+    """A scikit-learn estimator, as a function to probabilities or to the encoded target."""
+    if not isinstance(data.target, Classes):
+        estimator.fit(data.x[rows], data.y[rows, 0])
+        return lambda x: estimator.predict(x)[:, None]
+    estimator.fit(data.x[rows], data.y[rows].argmax(1))
+
+    def shares(x: np.ndarray) -> np.ndarray:
+        every = np.zeros((len(x), data.target.outputs))
+        every[:, estimator.classes_] = estimator.predict_proba(x)[:, : len(estimator.classes_)]
+        return every
+
+    return shares
+
+
+def _as_scores(predict: Scorer, data: Material) -> Scorer:
+    return (lambda x: np.log(predict(x) + _FLOOR)) if isinstance(data.target, Classes) else predict
+
+
+def _trees(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    classes, width = isinstance(data.target, Classes), data.x.shape[1]
+    kind = partial(
+        ensemble.ExtraTreesClassifier if classes else ensemble.ExtraTreesRegressor,
+        max_features=max(1, int(width**0.5), width // 3) if classes else 0.7,
+        max_leaf_nodes=None if len(data.x) <= 5000 else 5000,
+        random_state=data.seed,
+    )
+    sizes = [scaled(300 if rows is sets[-1] else 100, effort) for rows in sets]
+    return [_as_scores(fitted(kind(n), data, r), data) for n, r in zip(sizes, sets, strict=True)]
+
+
+def _boosting(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    rounds = scaled(int(np.clip(600 // data.target.outputs, 5, 300)), effort)
+    kind = partial(
+        ensemble.HistGradientBoostingClassifier
+        if isinstance(data.target, Classes)
+        else ensemble.HistGradientBoostingRegressor,
+        max_iter=rounds,
+        learning_rate=min(0.25, 12 / rounds),
+        max_leaf_nodes=int(np.clip(len(data.x) // 120, 8, 63)),
+        min_samples_leaf=5,
+        max_features=0.3,
+        max_bins=127,
+        l2_regularization=1.0,
+        early_stopping=False,
+        random_state=data.seed,
+    )
+    return [_as_scores(fitted(kind(), data, rows), data) for rows in sets]
+
+
+def _kernel(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    gain = 5 if isinstance(data.target, Classes) else 1  # from a fit to 0 and 1, to about logits
+
+    def scores(model: KernelModel, x: np.ndarray) -> np.ndarray:
+        return gain * model(torch.from_numpy(x)).numpy()
+
+    shuffled = [np.random.default_rng(data.seed).permutation(rows) for rows in sets]
+    models = [
+        fit_kernel(*(torch.from_numpy(a[rows]) for a in (data.x, data.y))) for rows in shuffled
+    ]
+    return [partial(scores, model) for model in models]
+
+
+def _networks(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    classes = isinstance(data.target, Classes)
+    model = ModelSettings(hidden=[256, 128], dropout=0.15 if classes else 0.05, members=1)
+    settings = TrainSettings(steps=800 if classes else 1600, lr=5e-3, weight_decay=0.3)
+    steps = scaled(settings.steps_for(len(data.x)), effort)
+    jobs = [
+        Job(data.tensor(data.x[rows]), data.labels[rows], data.target, derive(data.seed, i), steps)
+        for i, rows in enumerate([*sets, sets[-1], sets[-1]])
+    ]
+    learners = fit_all(jobs, model, settings, data.seed)
+
+    def mean(own: list[Learner], x: np.ndarray) -> np.ndarray:
+        predicted = np.mean([learner.predict(data.tensor(x)) for learner in own], axis=0)
+        return predicted if classes else data.target.encode(predicted)
+
+    groups = [*([learner] for learner in learners[:-3]), learners[-3:]]
+    return [_as_scores(partial(mean, own), data) for own in groups]
+
+
+MEMBERS: dict[str, Member] = {
+    "trees": _trees,
+    "boosting": _boosting,
+    "kernel": _kernel,
+    "networks": _networks,
+}

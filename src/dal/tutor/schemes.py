@@ -1,0 +1,63 @@
+"""DNN 2: the ways to bring synthetic and real rows together in a fully connected network."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from dal.nets.graph import Graph
+from dal.nets.stack import Stack
+from dal.nets.surgery import joined
+from dal.nets.trainer import train
+from dal.seeds import derive
+from dal.settings import TrainSettings
+from dal.tutor.fitting import (
+    Lessons,
+    new_stack,
+    predictions,
+    real_examples,
+    scaled,
+    synthetic_examples,
+    train_keeping_best,
+)
+from dal.tutor.material import Material
+
+PRETRAINING = TrainSettings(steps=4000, batch_size=256, lr=5e-3, weight_decay=0.05)
+FINE_TUNING = TrainSettings(steps=600, batch_size=64, lr=1e-3, weight_decay=0.01)
+
+
+def _pretrained(data: Material, hidden: list[int], sets: list[Lessons], effort: float) -> Stack:
+    stack = new_stack(data, hidden, len(sets), "pretraining")
+    seeds, steps = [derive(data.seed, "pretraining")] * len(sets), scaled(PRETRAINING.steps, effort)
+    train(stack, synthetic_examples(data, sets), PRETRAINING, steps=steps, seeds=seeds)
+    return stack
+
+
+def shared_network(labeller: Graph, data: Material, x: np.ndarray, effort: float) -> Graph:
+    """What someone else gets from synthetic rows alone, labelled by our best network: 100-100."""
+    predicted = predictions(labeller, data, x)
+    hard = np.eye(predicted.shape[1])[predicted.argmax(1)] if predicted.ndim == 2 else None
+    y = data.target.encode(predicted) if hard is None else hard
+    return Graph.from_stack(_pretrained(data, [100, 100], [Lessons(x, y)], effort))
+
+
+def paper_schemes(
+    data: Material, lessons: Mapping[str, Lessons], plain: Graph, names: str, effort: float
+) -> dict[str, Graph]:
+    """The networks of the schemes in `names` ("a", "b" or "ab"), named like "a kde".
+
+    A trains DNN 1's architecture on synthetic rows and then on real ones. B joins that
+    pretrained network with DNN 1 under a head, and trains the whole on real rows.
+    """
+    hidden = [end - start for start, end in pairwise(plain.bounds[:-1])]
+    stack = _pretrained(data, hidden, list(lessons.values()), effort)
+    steps = scaled(max(FINE_TUNING.steps, 20 * len(data.train) // FINE_TUNING.batch_size), effort)
+    networks = {}
+    if "b" in names:
+        for member, sampler in enumerate(lessons):
+            networks[f"b {sampler}"] = both = joined(Graph.from_stack(stack, member), plain)
+            train_keeping_best(both, real_examples(data), data, FINE_TUNING, steps)
+    if "a" in names:
+        train_keeping_best(stack, real_examples(data, len(lessons)), data, FINE_TUNING, steps)
+        networks |= {f"a {name}": Graph.from_stack(stack, i) for i, name in enumerate(lessons)}
+    return networks

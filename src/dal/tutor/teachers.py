@@ -1,0 +1,104 @@
+"""Teachers, which label the synthetic rows: the paper's forest, or a blend of learners."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+from dal.data.targets import Classes
+from dal.errors import look_up
+from dal.progress import track
+from dal.seeds import derive
+from dal.settings import TeacherSettings
+from dal.tutor.fitting import scaled
+from dal.tutor.material import Material, spread_order, task_of
+from dal.tutor.members import MEMBERS, Scorer, fitted
+
+DEPTHS = (5, 10, 20, None)
+FOLDS = 5
+_PULL = 5.0
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """`predict` gives probabilities or the encoded target, (rows, outputs).
+
+    It learned from `rows`. `held_out` are its predictions for the rows `checked`, made without
+    their labels.
+    """
+
+    predict: Scorer
+    rows: np.ndarray
+    checked: np.ndarray
+    held_out: np.ndarray
+    about: str
+
+
+def _forest(data: Material, effort: float) -> Teacher:
+    """The best on validation, over split criteria and depths."""
+    classes = isinstance(data.target, Classes)
+    kind = RandomForestClassifier if classes else RandomForestRegressor
+    grid = [(c, d) for c in (("gini", "entropy") if classes else ["squared_error"]) for d in DEPTHS]
+    teachers = []
+    for criterion, depth in track(grid, "forests"):
+        forest = kind(
+            scaled(150, effort), criterion=criterion, max_depth=depth, random_state=data.seed
+        )
+        predict, about = fitted(forest, data, data.train), f"{criterion}, depth {depth or 'free'}"
+        held_out = predict(data.x[data.validation])
+        teachers.append(Teacher(predict, data.train, data.validation, held_out, about))
+    return min(teachers, key=lambda own: data.error(data.target.restore(own.held_out), own.checked))
+
+
+def blend_weights(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Non-negative weights for scores (members, rows, outputs), of least log-loss or squared error.
+
+    They are pulled towards equal ones, about as much as by a few more rows.
+    """
+    count, rows, outputs = scores.shape
+    even = np.full(count, (1.0 if outputs == 1 else 1.5) / count)
+    unit = ((scores.mean(0) - y) ** 2).mean() + 1e-12
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        mixed, pull = np.tensordot(weights, scores, 1), _PULL * (weights - even)
+        if outputs == 1:  # a few huge errors make squared errors a far noisier guide
+            value, slope = ((mixed - y) ** 2).sum() / (20 * unit), (mixed - y) / (10 * unit)
+        else:
+            value, slope = -(special.log_softmax(mixed, 1) * y).sum(), special.softmax(mixed, 1) - y
+        value += pull @ (weights - even) / 2
+        return value / rows, (np.tensordot(scores, slope) + pull) / rows
+
+    return optimize.minimize(loss, even, jac=True, bounds=[(0, None)] * count).x
+
+
+def _blend(data: Material, names: list[str], effort: float) -> Teacher:
+    """Weighted by cross-validation, and then refitted on all labelled rows."""
+    order = spread_order(data.labels, task_of(data.target), derive(data.seed, "folds"))
+    held, every = [order[fold::FOLDS] for fold in range(FOLDS)], np.arange(len(order))
+    sets = [*(np.setdiff1d(every, rows) for rows in held), every]
+    scores, finals = np.zeros((len(names), *data.y.shape)), []
+    for index, name in enumerate(track(names, "teacher's members")):
+        *folds, final = look_up(MEMBERS, name, "teacher member")(data, sets, effort)
+        finals.append(final)
+        for scorer, rows in zip(folds, held, strict=True):
+            scores[index, rows] = scorer(data.x[rows])
+    weights = blend_weights(scores, data.y)
+
+    def finished(mixed: np.ndarray) -> np.ndarray:
+        if isinstance(data.target, Classes):
+            return special.softmax(mixed, 1)
+        return mixed.clip(0) if data.target.loss == "amount" else mixed
+
+    def predict(x: np.ndarray) -> np.ndarray:
+        parts = (w * final(x) for w, final in zip(weights, finals, strict=True) if w > 0)
+        return finished(sum(parts, np.zeros((len(x), data.target.outputs))))
+
+    about = ", ".join(f"{name} {weight:.2f}" for name, weight in zip(names, weights, strict=True))
+    return Teacher(predict, every, every, finished(np.tensordot(weights, scores, 1)), about)
+
+
+def fit_teacher(data: Material, settings: TeacherSettings, effort: float) -> Teacher:
+    if settings.name == "forest":
+        return _forest(data, effort)
+    return _blend(data, settings.members, effort)
