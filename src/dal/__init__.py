@@ -8,11 +8,23 @@ from dal.errors import DalError
 if TYPE_CHECKING:
     from dal.active.api import select
     from dal.active.strategies import Strategy
+    from dal.estimators import DropoutRegressor, TutorClassifier, TutorRegressor
 
-__all__ = ["DalError", "Strategy", "select"]
+__all__ = [
+    "DalError",
+    "DropoutRegressor",
+    "Strategy",
+    "TutorClassifier",
+    "TutorRegressor",
+    "select",
+]
 
 # Imported on first use, so that `dal --help` and `dal list` never wait for torch.
-_HOMES = {"select": "dal.active.api", "Strategy": "dal.active.strategies"}
+_HOMES = {
+    "select": "dal.active.api",
+    "Strategy": "dal.active.strategies",
+    **dict.fromkeys(["DropoutRegressor", "TutorClassifier", "TutorRegressor"], "dal.estimators"),
+}
 
 
 def __getattr__(name: str) -> Any:

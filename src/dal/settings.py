@@ -193,7 +193,7 @@ class GrowthSettings:
     epochs: int = 20
     ways: list[str] = field(default_factory=lambda: ["gradient", "neuron", "full"])
     percentile: float = 70.0
-    keep: float = 0.2
+    keep: float = 0.21
     stage_width: int = 64
 
     def __post_init__(self) -> None:

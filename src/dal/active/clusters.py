@@ -4,11 +4,10 @@ import torch
 from torch import Tensor
 
 from dal import progress
-from dal.active.distances import nearest_centre
+from dal.active.distances import nearest_centre, shrunk_norms
 from dal.active.query import Picks
 from dal.nets.device import fast_products
 
-_SHRINK = 1 - 4e-6  # takes float32's rounding out of a distance, so that a copy is at zero
 _AHEAD = 48
 
 
@@ -16,9 +15,9 @@ class _Clusters:
     """Each pool row's nearest centre and its squared distance, which is -1 once it is picked."""
 
     def __init__(self, pool: Tensor, centres: Tensor, room: int) -> None:
-        self.pool, self.norms = pool, pool.square().sum(1) * _SHRINK
+        self.pool, self.norms = pool, shrunk_norms(pool)
         self.centres, self.room = len(centres), len(centres) + room
-        least, self.owner = nearest_centre(pool, centres, centres.square().sum(1) * _SHRINK)
+        least, self.owner = nearest_centre(pool, centres, shrunk_norms(centres))
         self.distance = least.add_(self.norms).clamp_min_(0)
         self.ahead: dict[int, Tensor] = {}
 

@@ -15,6 +15,11 @@ def precise(x: Tensor) -> Tensor:
     return (x.cpu() if x.device.type == "mps" else x).double()
 
 
+def shrunk_norms(x: Tensor) -> Tensor:
+    """Squared norms less float32's rounding, so that a row's distance to its copy is not above 0."""
+    return x.square().sum(1) * (1 - 4e-6)
+
+
 def nearest_centre(rows: Tensor, centres: Tensor, norms: Tensor) -> tuple[Tensor, Tensor]:
     """For each row, the least of `norms` - 2 row.centre over the centres, and where it is.
 

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from dal.active.clusters import largest_cluster
 from dal.active.maxmin import greedy_maxmin
+from dal.active.medoids import greedy_medoids
 from dal.active.posterior import greedy_design
 from dal.active.query import Picks, Space
 
@@ -34,6 +35,11 @@ def batch_maxmin(space: Space, count: int) -> Picks:
 def lcmd(space: Space, count: int) -> Picks:
     """The farthest row of the largest cluster around a labelled or picked row."""
     return largest_cluster(space.pool, space.labelled, count)
+
+
+def medoids(space: Space, count: int) -> Picks:
+    """The row that most shortens the pool's distances to the labelled and picked rows."""
+    return greedy_medoids(space.pool, space.labelled, count, space.query.seed)
 
 
 def _distinct_labelled(space: Space) -> Tensor:

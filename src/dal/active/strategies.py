@@ -34,7 +34,7 @@ class Strategy:
 
 
 STRATEGIES = {
-    "best": Strategy(features.gradient_sketch, selectors.lcmd),
+    "best": Strategy(features.gradient_sketch, selectors.medoids),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
     "mcdue": Strategy(features.dropout_spread, selectors.top),
     "random": Strategy(features.inputs, selectors.uniform),

@@ -27,14 +27,21 @@ class Folds:
 
 
 def cross_validate(
-    job: Job, model: ModelSettings, settings: TrainSettings, *, share: float = 1.0
+    job: Job,
+    model: ModelSettings,
+    settings: TrainSettings,
+    *,
+    share: float = 1.0,
+    folds: int = FOLDS,
 ) -> Folds:
-    """Each fold learns from `share` of the rows outside it. It needs two rows or more."""
+    """Each fold learns from rows outside it, at most `share` of all. It needs two rows or more."""
     order = np.random.default_rng(derive(job.seed, "folds")).permutation(len(job.labels))
-    held = np.array_split(order, min(FOLDS, len(order)))
+    held = np.array_split(order, min(folds, len(order)))
     jobs = []
     for fold, out in enumerate(held):
-        rest = order[~np.isin(order, out)][: max(1, int(share * (len(order) - len(held[0]))))]
+        rest = order[~np.isin(order, out)][
+            : min(int(share * len(order)), len(order) - len(held[0]))
+        ]
         own = replace(job, x=job.x[rest], labels=job.labels[rest], start=None)
         jobs.append(replace(own, seed=derive(job.seed, "fold", fold)))
     learners = fit_all(jobs, replace(model, members=1), settings, job.seed)

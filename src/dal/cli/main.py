@@ -10,8 +10,13 @@ import dal
 from dal import progress
 from dal.errors import DalError, SettingError, hint
 
-# Each verb names the module, and in it the function, that takes the rest of the line.
+# Each verb names the module whose `main` takes the rest of the line.
 VERBS = {
+    "suggest": ("suggest", "choose the rows of your table to label next"),
+    "fit": ("fit", "make a small model of the labelled rows"),
+    "predict": ("predict", "add a model's predictions to a table"),
+    "export": ("export", "write a model as ONNX or as one C file"),
+    "synth": ("synth", "write a labelled synthetic table to share, with an audit"),
     "run": ("run", "run an experiment; with no arguments, a one-minute comparison"),
     "report": ("report", "join the runs under some folders into one report"),
     "list": ("listing", "list the experiments, data sets, strategies and other choices"),
@@ -65,6 +70,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if verb in ("-h", "--help", "help", "--version"):
         print(f"dal {dal.__version__}" if verb == "--version" else _usage())
         return 0
+    os.environ["PANDAS_INFER_STRING"] = (
+        "1"  # pandas 2, which CTGAN needs, then treats text as 3 does
+    )
     show_notices()
     try:
         if verb not in VERBS:

@@ -15,6 +15,8 @@ MISSING = (
 # These can be real categories, so they mean "missing" only among numbers and dates.
 MISSING_NUMBER = ("none", "nil", "missing", "-", "--", "\u2013", "\u2014", ".")
 
+FORMULA = r"\s*[=+@-]"  # how a cell begins that a spreadsheet would run
+
 _GAP = "[ \u00a0\u202f'\u2019]"
 _UNIT = "[$€£¥%]"
 _NUMBER = {
@@ -40,7 +42,7 @@ class Spelling:
 
 def as_text(cells: pd.Series, spelling: Spelling) -> pd.Series:
     """The cells as trimmed text, NaN where missing."""
-    text = cells.astype(str).str.strip()
+    text = cells.astype(str).str.replace(f"^'({FORMULA})", r"\1", regex=True).str.strip()
     codes = [code.strip().lower() for code in spelling.missing]
     return text.mask(text.str.lower().isin([*MISSING, *codes]))
 
@@ -52,6 +54,11 @@ def decimal_mark(cells: pd.DataFrame) -> str:
     point, comma = (text.str.fullmatch(_NUMBER[style]) for style in ("point", "comma"))
     lead = int((point & ~comma).sum()) - int((comma & ~point).sum())
     return "point" if lead > 0 else "comma" if lead < 0 else "auto"
+
+
+def has_numbers(cells: pd.Series, spelling: Spelling) -> bool:
+    text = _bare(as_text(cells, spelling).dropna())
+    return bool(text.str.fullmatch("|".join(f"({form})" for form in _NUMBER.values())).any())
 
 
 def parse(cells: pd.Series, spelling: Spelling, *, strict: bool = False) -> pd.Series:

@@ -16,6 +16,7 @@ MAX_WIDTH = 20_000
 MAX_RAMPS = 320
 MAX_WHITENED = 1000
 RAMP = 0.5
+ALIKE = 0.5
 WHITE_FLOOR = 0.1  # a direction of less variance than this is stretched no further
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|idx|index|key|serial)|row|run|sample|no\.?|nr\.?|#)|.*[a-z](Id|ID)"
@@ -107,15 +108,23 @@ class Whitening:
 
     @classmethod
     def fit(cls, x: np.ndarray, places: list[int]) -> "Whitening":
+        """Only groups of strongly correlated columns are touched: mixing the others, however
+        slightly, would blur which of them matter."""
+        from scipy.sparse.csgraph import connected_components
+
         numbers = x[:, places].astype(float)
         mean, spread = numbers.mean(0), np.maximum(numbers.std(0), 1e-6)
         standard = (numbers - mean) / spread
-        values, basis = np.linalg.eigh(standard.T @ standard / len(x))
-        matrix = (basis / np.sqrt(values + WHITE_FLOOR)) @ basis.T / spread[:, None]
-        return cls(places, mean.astype(np.float32), matrix.astype(np.float32))
+        correlation = standard.T @ standard / len(x)
+        groups = connected_components(np.abs(correlation) > max(ALIKE, 4 / np.sqrt(len(x))))[1]
+        tied = np.bincount(groups)[groups] > 1
+        values, basis = np.linalg.eigh((correlation * (groups[:, None] == groups))[tied][:, tied])
+        matrix = (basis / np.sqrt(values + WHITE_FLOOR)) @ basis.T / spread[tied, None]
+        chosen = np.array(places)[tied].tolist()
+        return cls(chosen, mean[tied].astype(np.float32), matrix.astype(np.float32))
 
     def apply(self, x: np.ndarray) -> None:
-        x[:, self.places] = np.arcsinh((x[:, self.places] - self.mean) @ self.matrix)
+        x[:, self.places] = np.arcsinh((x[:, self.places] - self.mean) @ self.matrix / 2)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,14 @@ from dal.data.encoding import Category, Encoder
 FEW_VALUES = 32
 
 
+def snapped(values: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """Into the real range or, where there are few real values, to the nearest of them."""
+    levels = np.unique(real)
+    if len(levels) <= min(FEW_VALUES, max(2, len(real) // 4)):
+        return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
+    return values.clip(levels[0], levels[-1])
+
+
 @dataclass(frozen=True)
 class Layout:
     """`numbers` are the places of numeric columns, and `blocks` those of each category or flag.
@@ -49,17 +57,10 @@ class Layout:
         return codes
 
     def tidy(self, x: np.ndarray) -> np.ndarray:
-        """Categories snap to one entry, and numbers into the range seen or, if a column has few
-        values, to the nearest of them."""
+        """Categories snap to one entry, and numbers to what was seen."""
         tidied = np.zeros(x.shape, dtype=np.float32, order="F")
         for block, codes in zip(self.blocks, self.codes(x).T, strict=True):
             tidied[:, block] = codes[:, None] == np.arange(len(block))
         for place in self.numbers:
-            levels = np.unique(self.seen[:, place])
-            if len(levels) <= min(FEW_VALUES, max(2, len(self.seen) // 4)):
-                tidied[:, place] = levels[
-                    np.searchsorted((levels[1:] + levels[:-1]) / 2, x[:, place])
-                ]
-            else:
-                tidied[:, place] = x[:, place].clip(levels[0], levels[-1])
+            tidied[:, place] = snapped(x[:, place], self.seen[:, place])
         return np.ascontiguousarray(tidied)

@@ -14,6 +14,7 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from dal.data.cells import FORMULA
 from dal.errors import DataError, hint
 
 MAX_ROWS = 5_000_000
@@ -28,7 +29,10 @@ class Sheet:
 
     path: Path
     cells: pd.DataFrame
-    separator: str = ","
+    separator: str | None
+
+    def has(self, name: str) -> bool:
+        return fold(name) in map(fold, self.cells.columns)
 
     def column(self, name: str) -> str:
         return find_column(self.cells.columns, name, str(self.path))
@@ -53,7 +57,7 @@ def find_column(columns: Iterable[str], name: str, where: str) -> str:
 def read_sheet(path: Path, *, encoding: str = "utf-8-sig") -> Sheet:
     if not path.is_file():
         raise DataError(f"There is no file {path}. Check the path.")
-    suffix, separator = path.suffix.lower(), ","
+    suffix, separator = path.suffix.lower(), None
     try:
         if suffix in (".parquet", ".pq"):
             cells = _read_parquet(path)
@@ -157,7 +161,7 @@ def _under_header(grid: pd.DataFrame, path: Path) -> pd.DataFrame:
     if top + 1 < len(grid) and counts[top] <= 2 < counts[top + 1] and _is_text(grid.iloc[top + 1]):
         top += 1
     header, body, filled = grid.iloc[top], grid.iloc[top + 1 :], filled.iloc[top + 1 :]
-    names = [" ".join(str(cell).split()) for cell in header]
+    names = [re.sub(f"^'({FORMULA})", r"\1", " ".join(str(cell).split())) for cell in header]
     if not any(re.search(r"[^\d\s.,eE+-]|^[eE]$", name) for name in names):
         raise DataError(f"Line {header.name} of {path} is not a header. Add the columns' names.")
     if len(body) and not names[-1] and filled.iloc[:, -1].all() and body.iloc[:, 0].is_unique:

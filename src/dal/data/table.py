@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from dal.data.cells import Spelling, as_text, decimal_mark, parse
-from dal.data.sheet import Sheet, read_sheet
+from dal.data.cells import Spelling, as_text, decimal_mark, has_numbers, parse
+from dal.data.sheet import Sheet, fold, read_sheet
 from dal.errors import DataError
 from dal.progress import notice
 from dal.settings import DatasetSettings
@@ -34,10 +34,15 @@ class Table:
     def cells(self, name: str) -> pd.Series:
         return self.sheet.cells[self.sheet.column(name)]
 
+    def _named(self, names: list[str]) -> set[str]:
+        """Each entry is a column's name, or else several with commas between."""
+        parts = (part for n in names for part in ([n] if self.sheet.has(n) else n.split(",")))
+        return set(map(self.sheet.column, parts))
+
     def features(self, *, without: list[str]) -> pd.DataFrame:
         """Every other column but a saved index. Declared categories get that dtype."""
-        left_out = {self.sheet.column(name) for name in [*without, *self.settings.ignore]}
-        declared = {self.sheet.column(name) for name in self.settings.categorical}
+        left_out = {*map(self.sheet.column, without), *self._named(self.settings.ignore)}
+        declared = self._named(self.settings.categorical)
         columns = {}
         for name in self.sheet.cells.columns:
             if name in left_out or re.fullmatch(r"(Unnamed: \d+(\.\d+)?)?", name):
@@ -58,12 +63,17 @@ class Table:
         except DataError:
             return as_text(self.cells(name), self.spelling)
 
-    def target(self, name: str) -> pd.Series:
-        """Numbers or class names, NaN where empty, indexed by line."""
-        task = self.settings.task
-        if task == "classification":
+    def target(self, name: str, *, numeric: bool = False) -> pd.Series:
+        """Numbers or class names, NaN where empty, indexed by line.
+
+        One number here, or `numeric` for one in another file, makes any word an error, unless
+        the task is declared to be classification.
+        """
+        task, cells = self.settings.task, self.cells(name)
+        if task == "classification" or fold(name) in map(fold, self.settings.categorical):
             return self.codes(name)
-        values = parse(self.cells(name), self.spelling, strict=task == "regression")
+        strict = numeric or task == "regression" or has_numbers(cells, self.spelling)
+        values = parse(cells, self.spelling, strict=strict)
         if values.dtype.kind in "mM":
             raise DataError(f"The target {name!r} holds dates or times. Turn them into numbers.")
         return values
@@ -88,13 +98,15 @@ def one_spelling(text: pd.Series) -> pd.Series:
 def settle_target(target: pd.Series, settings: DatasetSettings) -> tuple[pd.Series, str]:
     """The labels and the task. Whole numbers can be either task, so a guess is announced."""
     task, labels = settings.task, target.dropna()
-    if target.dtype == "str":
+    if target.dtype == "str" and len(labels):
         task = "classification"
         target = target if target.name in settings.categorical else one_spelling(target)
+    elif task == "auto" and fold(target.name) in map(fold, settings.categorical):
+        task = "classification"
     elif task == "auto":
         task, distinct = "regression", labels.nunique()
         if len(labels) and (labels % 1 == 0).all():
-            if 2 <= distinct <= min(MAX_WHOLE_CLASSES, len(labels) / 4):
+            if 2 <= distinct <= min(MAX_WHOLE_CLASSES, len(labels) / 4) or set(labels) == {0, 1}:
                 task = "classification"
             notice(
                 f"The target {target.name!r} holds {distinct:,} different whole numbers, so the "

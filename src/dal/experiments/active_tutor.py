@@ -5,9 +5,9 @@ from dataclasses import replace
 from dal.active.loop import Arm
 from dal.experiments import active
 from dal.experiments.study import Study
-from dal.experiments.tutor import Tables, each_repeat, for_dnn1
+from dal.experiments.tutor import Tables, each_repeat
 from dal.seeds import derive
-from dal.tutor.fit import fit_model
+from dal.tutor.fit import fit_model, for_dnn1
 from dal.tutor.fitting import plain_network, predictions
 from dal.tutor.material import prepare
 

@@ -18,8 +18,7 @@ from dal.nets.costs import Cost, depth
 from dal.nets.graph import Graph
 from dal.nets.model import FILES, Model
 from dal.seeds import derive
-from dal.settings import RunSettings, changed
-from dal.tutor.fit import as_model
+from dal.tutor.fit import as_model, for_dnn1
 from dal.tutor.fitting import predictions
 from dal.tutor.material import Material, prepare
 from dal.tutor.pca import Projection
@@ -49,11 +48,6 @@ def each_repeat(study: Study, work: Callable[[int], Tables], first: dict[str, An
             if rows
         }
         study.folder.publish(part, **frames)
-
-
-def for_dnn1(settings: RunSettings) -> RunSettings:
-    """DNN 1 is the same in every experiment: standard scaling, and the target as it is."""
-    return changed(settings, {"tutor": {"scaling": "standard"}, "model": {"link": "identity"}})
 
 
 class _Examiner:

@@ -1,5 +1,7 @@
 """DNN 3 as the paper has it: grow, train, prune and train, and keep what validates best."""
 
+import math
+
 import numpy as np
 import torch
 
@@ -13,16 +15,17 @@ from dal.settings import GrowthSettings, TrainSettings
 from dal.tutor.fitting import Lessons, scaled, validation_error
 from dal.tutor.material import Material
 
-TRAINING = TrainSettings(batch_size=128, lr=3e-3, weight_decay=0.05)
+TRAINING = TrainSettings(batch_size=128, lr=6e-3, weight_decay=0.05)
+CUTS = ((3.0, 0.15), (1.7, 0.15), (1.0, 0.7))  # multiples of the budget, and shares of the epochs
 NEW_NEURONS = 0.1  # as a share of those there are
 
 
 def _mixed(data: Material, lessons: Lessons, random: np.random.Generator, epochs: int) -> Examples:
-    """Each epoch holds the training rows, and as many synthetic ones."""
-    drawn = random.integers(len(lessons.x), size=epochs * len(data.train))
+    """Each epoch holds the training rows twice, and six times as many synthetic ones."""
+    drawn = random.integers(len(lessons.x), size=min(6 * epochs * len(data.train), 200_000))
     x = data.tensor(np.concatenate([data.x[data.train], lessons.x[drawn]]))
     y = data.tensor(np.concatenate([data.y[data.train], lessons.y[drawn]]))
-    real = np.tile(np.arange(len(data.train)), epochs)
+    real = np.tile(np.arange(len(data.train)), 2 * epochs)
     return Examples(x, y, [np.r_[real, len(data.train) + np.arange(len(drawn))]], data.target.loss)
 
 
@@ -47,9 +50,9 @@ def grow_and_prune(
     """The best, on validation, of the pruned networks. None has more than `params` parameters."""
     random, pruned = np.random.default_rng(derive(data.seed, "growth")), []
 
-    def learn(graph: Graph) -> None:
-        examples = _mixed(data, lessons, random, settings.epochs)
-        steps = scaled(max(100, len(examples.rows[0]) // TRAINING.batch_size), effort)
+    def learn(graph: Graph, epochs: int) -> None:
+        examples = _mixed(data, lessons, random, epochs)
+        steps = scaled(max(20 * epochs, len(examples.rows[0]) // TRAINING.batch_size), effort)
         train(graph, examples, TRAINING, steps=steps, seeds=[int(random.integers(1 << 31))])
 
     graph = surgery.staged(start, settings.stage_width)
@@ -58,9 +61,10 @@ def grow_and_prune(
         graph = _grown(
             graph, way, _mixed(data, lessons, random, 1), settings, data.seed + iteration
         )
-        learn(graph)
-        graph = _within(graph, params, data)
-        learn(graph)
+        learn(graph, settings.epochs)
+        for slack, share in CUTS:
+            graph = _within(graph, int(slack * params), data)
+            learn(graph, math.ceil(share * settings.epochs))
         pruned.append(graph.compacted())
     return min(pruned, key=lambda own: (validation_error(own, data), own.links))
 

@@ -44,6 +44,10 @@ class Material:
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self.device)
 
+    def guess(self, count: int) -> np.ndarray:
+        """The same prediction for every row: the mean, or the classes' shares."""
+        return self.target.restore(np.tile(self.y.mean(0), (count, 1)))
+
     def cost(self, network: Graph) -> Cost:
         return network_cost(network.arrays(), self.squashed)
 
@@ -52,7 +56,7 @@ class Material:
         return self.target.error(self.target.misses(predicted, self.labels[rows]))
 
 
-def check_labels(labels: np.ndarray, task: str) -> None:
+def check_labels(labels: np.ndarray, task: str, fewest: int = FEWEST_LABELS) -> None:
     if task == "classification" and len(labels):
         names, counts = np.unique(labels, return_counts=True)
         if len(names) == 1:
@@ -61,9 +65,9 @@ def check_labels(labels: np.ndarray, task: str) -> None:
             )
         if rare := names[counts <= 2].tolist():
             notice(f"Classes with only one or two rows will be predicted badly: {rare[:10]}.")
-    if len(labels) < FEWEST_LABELS:
+    if len(labels) < fewest:
         raise DataError(
-            f"A model needs at least {FEWEST_LABELS} labelled rows, and has {len(labels)} sample(s). "
+            f"A model needs at least {fewest} labelled rows, and has {len(labels)} sample(s). "
             "Label more."
         )
 

@@ -53,8 +53,7 @@ class Outcome:
 
 def _beats_a_guess(data: Material, misses: np.ndarray, rows: np.ndarray) -> bool:
     """Whether the lead over a constant on held-out rows is more than 1.645 standard errors."""
-    guess = data.target.restore(np.tile(data.y.mean(0), (len(rows), 1)))
-    lead = data.target.misses(guess, data.labels[rows]) - misses
+    lead = data.target.misses(data.guess(len(rows)), data.labels[rows]) - misses
     return bool(lead.mean() * np.sqrt(len(lead)) > 1.645 * lead.std())
 
 

@@ -1,4 +1,4 @@
-"""Samplers by name. Each is fitted without labels, and draws rows like those it was given."""
+"""Samplers by name. Each draws rows like the real ones, for a teacher to label."""
 
 import warnings
 from collections.abc import Callable
@@ -44,6 +44,12 @@ def _neighbours(
     return near_rows(real, data.layout, _count(data, settings), random)
 
 
+def _copula(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
+    from dal.tutor.copula import copula_rows
+
+    return copula_rows(data, _count(data, settings), random)
+
+
 def _ctgan(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
     """Xu, Skoularidou, Cuesta-Infante and Veeramachaneni, 2019, by their own package."""
     check_installed("ctgan")
@@ -72,6 +78,7 @@ SAMPLERS: dict[str, Sampler] = {
     "mixture": _mixture,
     "kde": _kde,
     "neighbours": _neighbours,
+    "copula": _copula,
     "ctgan": _ctgan,
 }
 

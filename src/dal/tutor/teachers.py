@@ -15,7 +15,7 @@ from dal.tutor.fitting import scaled
 from dal.tutor.material import Material, spread_order, task_of
 from dal.tutor.members import MEMBERS, Scorer, fitted
 
-DEPTHS = (5, 10, 20, None)
+DEPTHS = (None, 20, 10, 5)  # a tie goes to the deeper
 FOLDS = 5
 _PULL = 5.0
 

@@ -1,0 +1,30 @@
+"""`make bench`: dal beside its peers, in one run."""
+
+import argparse
+from datetime import datetime
+from pathlib import Path
+
+import labels
+import small
+import speed
+import torch
+
+PARTS = {
+    "speed": speed.main,
+    "whole": speed.whole_run,
+    "labels": labels.main,
+    "small": small.main,
+    "synth": small.sharing,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--peers", default=".venv-bench/bin/python", help="the peers' Python")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--repeats", type=int, default=5, help="the most that a peer is given")
+    parser.add_argument("--out", type=Path, default=f"outputs/bench-{datetime.now():%F_%H-%M-%S}")
+    options = parser.parse_args()
+    torch.set_flush_denormal(True)
+    for part in options.parts or PARTS:
+        PARTS[part](options)

@@ -1,0 +1,154 @@
+"""Selection and training at KEGG's size: beside the peers, and beside their products alone."""
+
+import multiprocessing
+import resource
+import shutil
+import time
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import torch
+from harness import experiment, peer, show
+from networks import paper_network, timed
+
+import dal
+from dal.cli.config import composed
+from dal.data.datasets import load_dataset
+from dal.data.encoding import Encoder
+from dal.data.splits import split_for_active
+from dal.data.targets import Quantity
+from dal.nets.device import fast_products
+from dal.nets.learner import Job, fit_all
+from dal.settings import changed
+
+COUNT = 1000
+STEPS = 1000
+
+
+def kegg():
+    settings = composed(["experiment=kegg_mcdue"])
+    data = load_dataset(settings.dataset)
+    x, split = (
+        Encoder.fit(data.features).transform(data.features),
+        split_for_active(len(data), settings.active, 0),
+    )
+    return settings, x[split.pool], x[split.initial], data.labels[split.initial]
+
+
+def flops_per_second(device):
+    """The rate of large, well-shaped float32 products: the best that any code could reach."""
+    a = torch.randn(16, 512, 512, device=device)
+    with fast_products():
+        return 2 * 16 * 512**3 / timed(lambda: torch.bmm(a, a), 30)[0]
+
+
+def products(*widths):
+    return sum(2 * a * b for a, b in pairwise(widths))
+
+
+def plain_step_seconds(x, y, device, steps=STEPS):
+    """One network in a plain torch loop over tensors, with the faster of torch's two Adams."""
+    x = torch.from_numpy(x).to(device)
+    y = torch.from_numpy(Quantity.fit(y).encode(y)).to(device)
+
+    def loop(fused):
+        network = paper_network(x.shape[1]).to(device)
+        optimiser = torch.optim.Adam(network.parameters(), 2e-3, weight_decay=2e-5, fused=fused)
+        for rows in torch.randint(len(x), (steps, 256), device=device):
+            optimiser.zero_grad()
+            torch.nn.functional.mse_loss(network(x[rows]), y[rows]).backward()
+            optimiser.step()
+
+    return min(timed(lambda f=f: loop(f), 2)[0] for f in (True, False)) / steps
+
+
+def _stack_step_seconds(settings, x, y, device, members, graph=False):
+    rows = torch.from_numpy(x).to(device)
+    jobs = [Job(rows, y, Quantity.fit(y), seed, STEPS) for seed in range(members)]
+    train = changed(settings.train, {"cuda_graph": graph})
+    return timed(lambda: fit_all(jobs, settings.model, train), 2)[0] / STEPS / members
+
+
+def _agreement(ours, theirs, pool):
+    """The share of picks that are the same point: copies of a row are ties."""
+    return len({pool[i].tobytes() for i in ours} & {pool[i].tobytes() for i in theirs}) / len(ours)
+
+
+def _large_pool(strategy, device, results):
+    torch.set_flush_denormal(True)
+    pool, labelled = torch.randn(500_000, 90), torch.randn(9765, 90)
+    network = paper_network(90).to(device)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    tenth = timed(lambda: dal.select(network, pool[:50_000], labelled, COUNT, strategy), 2)[0]
+    whole = timed(lambda: dal.select(network, pool, labelled, COUNT, strategy), 1)[0]
+    peak = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    results.put(
+        {"strategy": strategy, "50,000 rows, s": tenth, "500,000 rows, s": whole}
+        | {"times": whole / tenth, "MB beyond the data": peak}
+    )
+
+
+def _scaling(options):
+    context, lines = multiprocessing.get_context("spawn"), []
+    for strategy in ("mcdue", "maxmin", "mcdue_diverse", "best"):
+        results = context.SimpleQueue()
+        process = context.Process(target=_large_pool, args=(strategy, options.device, results))
+        process.start()
+        process.join()
+        if not process.exitcode:
+            lines.append(results.get())
+    show(options, "scaling", pd.DataFrame(lines))
+
+
+def main(options):
+    settings, pool, labelled, y = kegg()
+    device, (rows, width) = options.device, pool.shape
+    network, rate, lines = paper_network(width).to(device), flops_per_second(device), []
+    given = {"pool": pool, "labelled": labelled, "count": COUNT, "device": device}
+
+    def line(work, ours, name, theirs, flops):
+        found = {"work": work, "dal, s": ours, "peer": name, "peer, s": float(theirs)}
+        lines.append(found | {"times faster": theirs / ours, "over products": ours * rate / flops})
+
+    def select(strategy):
+        return timed(lambda: dal.select(network, pool, labelled, COUNT, strategy, sketch=512), 5)
+
+    thin = products(128, 64, 32, 1)
+    theirs = peer(options, "baal_mcdue", **given)["seconds"]
+    line("mcdue", select("mcdue")[0], "baal", theirs, rows * (products(width, 256) + 25 * thin))
+    seconds, picks = select("maxmin")
+    for name in ("bmdal_maxmin", "coreset"):
+        found = peer(options, name, **given)
+        line("maxmin", seconds, name, found["seconds"], 2 * width * rows * (len(labelled) + COUNT))
+        lines[-1]["same picks"] = _agreement(picks, found["picks"], pool)
+    theirs = peer(options, "bmdal_lcmd", **given)["seconds"]
+    every, pairs = rows + len(labelled), 2 * rows * (len(labelled) + COUNT)
+    flops = every * (products(width, 256) + 64 * thin) + 64 * pairs
+    line("mcdue_diverse", select("mcdue_diverse")[0], "bmdal_lcmd", theirs, flops)
+    flops = every * (2 * products(width, 256, 128, 64, 1) + 1024 * (width + 897)) + 512 * pairs
+    line("lcmd", select("lcmd")[0], "bmdal_lcmd", theirs, flops)
+    line("best", select("best")[0], "bmdal_lcmd", theirs, np.nan)
+    plain = plain_step_seconds(labelled, y, device)
+    flops = 256 * (3 * products(width, 256, 128, 64, 1) - products(width, 256))
+    stacks = [(12, False)] if device == "cpu" else [(12, False), (60, False), (60, True)]
+    for members, graph in stacks:
+        ours = _stack_step_seconds(settings, labelled, y, device, members, graph)
+        line(f"a step, stack of {members}{', graph' * graph}", ours, "plain loop", plain, flops)
+    show(options, "speed", pd.DataFrame(lines))
+    _scaling(options)
+
+
+def whole_run(options):
+    """The plain loop's time is that of one of its steps, measured before and after, times the
+    steps of the run, in which the shared first training counts once."""
+    _, _, labelled, y = kegg()
+    shutil.rmtree(options.out / "kegg_mcdue", ignore_errors=True)
+    before, began = plain_step_seconds(labelled, y, options.device), time.perf_counter()
+    out = experiment(options, "kegg_mcdue")
+    wall = time.perf_counter() - began
+    step = min(before, plain_step_seconds(labelled, y, options.device))
+    metrics = pd.read_csv(out / "metrics.csv")
+    steps = metrics.query("round > 0 or strategy == 'random'")["train_steps"].sum()
+    line = {"dal, s": wall, "steps": steps, "plain loop, s": step * steps}
+    show(options, "whole_run", pd.DataFrame([line | {"times faster": step * steps / wall}]))

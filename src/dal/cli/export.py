@@ -1,0 +1,18 @@
+"""`dal export`: a model that runs without dal."""
+
+from dal import files
+from dal.cli import options
+
+
+def main(argv: list[str]) -> None:
+    parser = options.command("export", "Write a model, with its scaling and encoding.", "FILE")
+    parser.add_argument("model", type=options.path, metavar="MODEL_DIR")
+    parser.add_argument("--format", required=True, choices=["onnx", "c"])
+    args = parser.parse_args(argv)
+    from dal.nets.c_export import as_c
+    from dal.nets.model import FILES, Model
+    from dal.nets.onnx_export import as_onnx
+
+    options.check_out(args.out, args.force, [args.model / name for name in FILES])
+    files.write(args.out, (as_c if args.format == "c" else as_onnx)(Model.load(args.model)))
+    print(f"Wrote {args.out} ({args.out.stat().st_size / 1000:.1f} kB).")

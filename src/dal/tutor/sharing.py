@@ -1,0 +1,114 @@
+"""A labelled synthetic table: a sampler's rows with the teacher's labels, and their audit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+from dal import progress
+from dal.data.decoding import decode, like_real
+from dal.data.encoding import Encoder
+from dal.data.targets import Classes
+from dal.errors import SettingError
+from dal.seeds import derive
+from dal.settings import RunSettings
+from dal.tutor import integrity, samplers
+from dal.tutor.audit import Audit, membership_auc
+from dal.tutor.fitting import scaled
+from dal.tutor.material import FEWEST_LABELS, Material, check_labels, hold_out, prepare
+from dal.tutor.teachers import fit_teacher
+
+AUDITED = 20_000
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    features: pd.DataFrame
+    labels: np.ndarray
+    audit: Audit
+
+
+def _classes(shares: np.ndarray, real: np.ndarray) -> np.ndarray:
+    """The likeliest classes, but a class left with under half its real share takes the rows
+    where it is likeliest."""
+    chosen, fixed = shares.argmax(1), np.zeros(len(shares), dtype=bool)
+    for rare in np.argsort(real):
+        wanted = max(1, int(real[rare] * len(shares) / 2))
+        rows = np.argsort(-np.where(fixed, -1, shares[:, rare] + (chosen == rare)))[:wanted]
+        rows = rows[~fixed[rows]]
+        chosen[rows], fixed[rows] = rare, True
+    return chosen
+
+
+def _table(
+    encoder: Encoder, data: Material, real: pd.DataFrame, count: int, settings: RunSettings
+) -> tuple[pd.DataFrame, np.ndarray]:
+    teacher = fit_teacher(data, settings.teacher, settings.tutor.effort)
+    sampler = replace(settings.sampler, rows=int(np.clip(count, 2000, 200_000)))
+    frames: list[pd.DataFrame] = []
+    taught = []
+    while (left := count - sum(map(len, frames))) > 0:
+        x = samplers.draw(sampler.name, replace(data, seed=derive(data.seed, left)), sampler)
+        x = x[integrity.plausible(data, x)] if sampler.integrity else x
+        frames.append(decode(x[:left], encoder, real))
+        taught.append(teacher.predict(encoder.transform(frames[-1])))
+    features, y = pd.concat(frames, ignore_index=True), np.concatenate(taught)
+    if isinstance(data.target, Classes):
+        names = np.array(data.target.names, dtype=data.labels.dtype)
+        return features, names[_classes(y, data.y.mean(0))]
+    return features, like_real(data.target.restore(y), data.labels)
+
+
+def _audit(
+    features: pd.DataFrame,
+    labels: np.ndarray,
+    task: str,
+    count: int,
+    settings: RunSettings,
+    device: torch.device,
+) -> Audit:
+    rest, held = hold_out(labels, task, 0.2, derive(settings.seed, "audit"))
+    real = features.iloc[rest]
+    encoder, data = prepare(real, labels[rest], task, settings, settings.seed, device)
+    made, made_labels = _table(encoder, data, real, min(count, AUDITED), settings)
+    plain = Encoder.fit(real)
+    synthetic, members, others = (
+        plain.transform(part) for part in (made, real, features.iloc[held])
+    )
+    classes, misses = isinstance(data.target, Classes), []
+    for x, y in ((synthetic, made_labels), (members[: AUDITED * 5], labels[rest][: AUDITED * 5])):
+        kind = RandomForestClassifier if classes else RandomForestRegressor
+        options = {"max_features": "sqrt" if classes else 0.5, "n_jobs": torch.get_num_threads()}
+        forest = kind(scaled(100, settings.tutor.effort), random_state=settings.seed, **options)
+        predicted = forest.fit(x, y).predict(others)
+        misses.append(
+            (predicted != labels[held]) * 1.0 if classes else (predicted - labels[held]) ** 2
+        )
+    errors = [data.target.error(own) for own in misses]
+    noise = (
+        np.std(misses[0] - misses[1]) / np.sqrt(len(held)) / (1 if classes else sum(errors) or 1)
+    )
+    return Audit(
+        len(held), errors[0], errors[1], float(noise), membership_auc(synthetic, members, others)
+    )
+
+
+def synthesise(
+    features: pd.DataFrame,
+    labels: np.ndarray,
+    task: str,
+    count: int,
+    settings: RunSettings,
+    device: torch.device,
+) -> Synthetic:
+    """The table is made from all rows, and audited by a trial of the same recipe on four fifths."""
+    if len(samplers.candidates(settings.sampler)) > 1:
+        raise SettingError("sampler=best is for training. Name one from: dal list sampler.")
+    check_labels(labels, task, FEWEST_LABELS + 2)
+    with progress.task("audit, then table", 2) as advance:
+        audit = _audit(features, labels, task, count, settings, device)
+        advance(1)
+        encoder, data = prepare(features, labels, task, settings, settings.seed, device)
+        return Synthetic(*_table(encoder, data, features, count, settings), audit)
