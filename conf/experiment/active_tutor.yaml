@@ -1,7 +1,7 @@
 # @package _global_
 # Random or active labels, each with a plain or a tutored network
 protocol: active_tutor
-datasets: [sgemm, bike, letter, satimage]
+datasets: [sgemm, bike, letter]
 repeats: 2
 active:
   initial: 200

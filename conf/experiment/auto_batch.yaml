@@ -2,6 +2,7 @@
 # The automatic batch size beside fixed ones, at one label budget
 datasets: [sgemm, bike]
 baselines: []
+repeats: 2
 active:
   initial: 256
   pool: 12000

@@ -8,4 +8,3 @@ active:
   pool: 12000
   test: 5000
   random_until: 3
-  coverage: true

@@ -3,6 +3,7 @@
 defaults:
   - plus_table
 
+datasets: [adult, covertype, letter, satimage, sensorless]
 repeats: 1
 variants:
   everything: {}

@@ -6,5 +6,6 @@ defaults:
 baselines: [random, mcdue, mcdue_diverse, maxdet, bait, ensemble, maxmin]
 repeats: 2
 active:
+  batch: 512
+  rounds: 2
   random_until: 1
-  coverage: false

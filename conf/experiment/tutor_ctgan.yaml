@@ -3,7 +3,7 @@
 defaults:
   - tutor
 
-datasets: [covertype, letter, pendigits, adult]
+datasets: [covertype, letter, pendigits]
 repeats: 2
 sampler:
   rows: 30000

@@ -9,8 +9,14 @@ import small
 import speed
 import torch
 
+from dal.nets.device import pick_device
+
 PARTS = {
-    "speed": speed.main,
+    "mcdue": speed.mcdue,
+    "maxmin": speed.maxmin,
+    "lcmd": speed.lcmd,
+    "training": speed.training,
+    "scaling": speed.scaling,
     "whole": speed.whole_run,
     "labels": labels.main,
     "small": small.main,
@@ -21,10 +27,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; by default all")
     parser.add_argument("--peers", default=".venv-bench/bin/python", help="the peers' Python")
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="auto")
     parser.add_argument("--repeats", type=int, default=5, help="the most that a peer is given")
     parser.add_argument("--out", type=Path, default=f"outputs/bench-{datetime.now():%F_%H-%M-%S}")
     options = parser.parse_args()
+    options.device = str(pick_device(options.device))
     torch.set_flush_denormal(True)
     for part in options.parts or PARTS:
         PARTS[part](options)

@@ -89,7 +89,7 @@ def _large_pool(strategy, device, results):
     )
 
 
-def _scaling(options):
+def scaling(options):
     context, lines = multiprocessing.get_context("spawn"), []
     for strategy in ("mcdue", "maxmin", "mcdue_diverse", "best"):
         results = context.SimpleQueue()
@@ -101,42 +101,77 @@ def _scaling(options):
     show(options, "scaling", pd.DataFrame(lines))
 
 
-def main(options):
-    settings, pool, labelled, y = kegg()
-    device, (rows, width) = options.device, pool.shape
-    network, rate, lines = paper_network(width).to(device), flops_per_second(device), []
-    given = {"pool": pool, "labelled": labelled, "count": COUNT, "device": device}
+class _Race:
+    """KEGG's pool and labelled rows, the paper's network, and a table of results."""
 
-    def line(work, ours, name, theirs, flops):
+    def __init__(self, options):
+        self.settings, self.pool, self.labelled, self.y = kegg()
+        self.options, self.lines = options, []
+        self.rows, self.width = self.pool.shape
+        self.pairs = 2 * self.rows * (len(self.labelled) + COUNT)
+        self.network = paper_network(self.width).to(options.device)
+        self.rate = flops_per_second(options.device)
+
+    def ours(self, strategy):
+        given = self.network, self.pool, self.labelled, COUNT, strategy
+        return timed(lambda: dal.select(*given, sketch=512), 5)
+
+    def theirs(self, job):
+        given = {"pool": self.pool, "labelled": self.labelled, "count": COUNT}
+        return peer(self.options, job, device=self.options.device, **given)
+
+    def note(self, work, ours, name, theirs, flops, **more):
         found = {"work": work, "dal, s": ours, "peer": name, "peer, s": float(theirs)}
-        lines.append(found | {"times faster": theirs / ours, "over products": ours * rate / flops})
+        found |= {"times faster": theirs / ours, "over products": ours * self.rate / flops}
+        self.lines.append(found | more)
 
-    def select(strategy):
-        return timed(lambda: dal.select(network, pool, labelled, COUNT, strategy, sketch=512), 5)
+    def end(self, name):
+        show(self.options, name, pd.DataFrame(self.lines))
 
-    thin = products(128, 64, 32, 1)
-    theirs = peer(options, "baal_mcdue", **given)["seconds"]
-    line("mcdue", select("mcdue")[0], "baal", theirs, rows * (products(width, 256) + 25 * thin))
-    seconds, picks = select("maxmin")
+
+THIN_PASS = products(128, 64, 32, 1)
+
+
+def mcdue(options):
+    race = _Race(options)
+    flops = race.rows * (products(race.width, 256) + 25 * THIN_PASS)
+    race.note("mcdue", race.ours("mcdue")[0], "baal", race.theirs("baal_mcdue")["seconds"], flops)
+    race.end("mcdue")
+
+
+def maxmin(options):
+    race = _Race(options)
+    seconds, picks = race.ours("maxmin")
     for name in ("bmdal_maxmin", "coreset"):
-        found = peer(options, name, **given)
-        line("maxmin", seconds, name, found["seconds"], 2 * width * rows * (len(labelled) + COUNT))
-        lines[-1]["same picks"] = _agreement(picks, found["picks"], pool)
-    theirs = peer(options, "bmdal_lcmd", **given)["seconds"]
-    every, pairs = rows + len(labelled), 2 * rows * (len(labelled) + COUNT)
-    flops = every * (products(width, 256) + 64 * thin) + 64 * pairs
-    line("mcdue_diverse", select("mcdue_diverse")[0], "bmdal_lcmd", theirs, flops)
-    flops = every * (2 * products(width, 256, 128, 64, 1) + 1024 * (width + 897)) + 512 * pairs
-    line("lcmd", select("lcmd")[0], "bmdal_lcmd", theirs, flops)
-    line("best", select("best")[0], "bmdal_lcmd", theirs, np.nan)
-    plain = plain_step_seconds(labelled, y, device)
-    flops = 256 * (3 * products(width, 256, 128, 64, 1) - products(width, 256))
-    stacks = [(12, False)] if device == "cpu" else [(12, False), (60, False), (60, True)]
-    for members, graph in stacks:
-        ours = _stack_step_seconds(settings, labelled, y, device, members, graph)
-        line(f"a step, stack of {members}{', graph' * graph}", ours, "plain loop", plain, flops)
-    show(options, "speed", pd.DataFrame(lines))
-    _scaling(options)
+        found = race.theirs(name)
+        same = _agreement(picks, found["picks"], race.pool)
+        race.note("maxmin", seconds, name, found["seconds"], race.width * race.pairs, same=same)
+    race.end("maxmin")
+
+
+def lcmd(options):
+    race = _Race(options)
+    theirs, width = race.theirs("bmdal_lcmd")["seconds"], race.width
+    every = race.rows + len(race.labelled)
+    passes = every * (products(width, 256) + 64 * THIN_PASS) + 64 * race.pairs
+    sketch = (
+        every * (2 * products(width, 256, 128, 64, 1) + 1024 * (width + 897)) + 512 * race.pairs
+    )
+    for name, flops in {"mcdue_diverse": passes, "lcmd": sketch, "best": np.nan}.items():
+        race.note(name, race.ours(name)[0], "bmdal_lcmd", theirs, flops)
+    race.end("lcmd")
+
+
+def training(options):
+    race, device = _Race(options), options.device
+    plain = plain_step_seconds(race.labelled, race.y, device)
+    flops = 256 * (3 * products(race.width, 256, 128, 64, 1) - products(race.width, 256))
+    for members, graph in [(12, False), *([] if device == "cpu" else [(60, False), (60, True)])]:
+        ours = _stack_step_seconds(race.settings, race.labelled, race.y, device, members, graph)
+        race.note(
+            f"a step, stack of {members}{', graph' * graph}", ours, "plain loop", plain, flops
+        )
+    race.end("training")
 
 
 def whole_run(options):

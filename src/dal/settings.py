@@ -99,6 +99,7 @@ class TrainSettings:
     weight_decay: float = 0.2
     scale_gain: float = 15.0
     warm_start: bool = False
+    cuda_graph: bool = False
 
     def __post_init__(self) -> None:
         for key in ("steps", "initial_steps", "epochs", "batch_size"):
@@ -214,7 +215,7 @@ class TutorSettings:
     pca: float = 1.0
     shrink: str = "gradual"
     max_params: int | None = None
-    price: float = 0.002
+    price: float = 0.004
     pool: bool = True
     sharing: bool = False
     effort: float = 1.0

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from dal import progress
-from dal.active.distances import nearest_centre, shrunk_norms
 from dal.active.query import Picks
 from dal.nets.device import fast_products
+from dal.nets.distances import nearest_centre, shrunk_norms
 
 _AHEAD = 48
 
@@ -31,16 +31,15 @@ class _Clusters:
         return torch.where(inside, self.distance, -1).argmax(0, keepdim=True), size
 
     def add_centre(self, row: Tensor) -> None:
-        fresh = self._distances_to(row)
+        fresh = (self._products(row) + self.norms).add_(self.norms[row]).clamp_min_(0)
         self.owner.masked_fill_(fresh < self.distance, self.centres)
         torch.minimum(self.distance, fresh, out=self.distance).index_fill_(0, row, -1)
         self.centres += 1
 
     def _block(self, rows: Tensor) -> Tensor:
-        products = (-2 * self.pool[rows]) @ self.pool.T
-        return products.add_(self.norms).add_(self.norms[rows, None]).clamp_min_(0)
+        return (-2 * self.pool[rows]) @ self.pool.T
 
-    def _distances_to(self, row: Tensor) -> Tensor:
+    def _products(self, row: Tensor) -> Tensor:
         """On a CPU, one pass over the pool also serves the rows likely to be picked next."""
         if row.device.type != "cpu":
             return self._block(row)[0]
@@ -58,17 +57,14 @@ def largest_cluster(pool: Tensor, labelled: Tensor, count: int) -> Picks:
 
     With no labelled rows it starts from the row farthest from the mean.
     """
-    origin = pool.mean(0, keepdim=True)
-    pool = pool - origin
     rows, values = [], []
-    with fast_products(len(pool) > 1000), progress.task("rows picked", count) as advance:
-        clusters = _Clusters(pool, (labelled if len(labelled) else origin) - origin, count)
-        for _ in range(count):
+    with fast_products(len(pool) > 1000):
+        clusters = _Clusters(pool, labelled if len(labelled) else pool.mean(0, True), count)
+        for _ in progress.track(range(count), "rows picked"):
             row, value = clusters.next_row()
             if not len(labelled) and not rows:
                 clusters.distance.fill_(torch.inf)  # the mean is no centre
             clusters.add_centre(row)
             rows.append(row)
             values.append(value)
-            advance(1)
     return Picks(torch.cat(rows), torch.cat(values))

@@ -21,12 +21,14 @@ def inputs(query: Query, rows: Tensor) -> Tensor:
 
 
 def _by_chunks(rows: Tensor, size: int, compute: Callable[[Tensor], Tensor]) -> Tensor:
-    parts = []
+    found = rows.new_empty(0)
     with progress.task("rows scored", len(rows)) as advance:
-        for chunk in rows.split(size):
-            parts.append(compute(chunk))
-            advance(len(chunk))
-    return torch.cat(parts)
+        for start in range(0, len(rows), size):
+            part = compute(rows[start : start + size])
+            found = found if start else part.new_empty(len(rows), *part.shape[1:])
+            found[start : start + size] = part
+            advance(len(part))
+    return found
 
 
 def _predictions(query: Query, outputs: Tensor) -> Tensor:

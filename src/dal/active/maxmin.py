@@ -5,15 +5,18 @@ partial comparison gives an upper bound. Only the rows with the largest bounds (
 compared in full, and picks are made among them for as long as they beat every bound outside.
 """
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor
 
 from dal import progress
-from dal.active.distances import nearest_distance, precise
 from dal.active.query import Picks
+from dal.nets.device import fast_products
+from dal.nets.distances import nearest_centre, nearest_distance, precise
 
 GLANCE = 256  # labelled rows that every pool row is compared with
-WINDOW = 1024
+WINDOW = 2048
 _STRIDE = 32  # picks between looks at the device
 
 
@@ -32,8 +35,16 @@ def greedy_maxmin(pool: Tensor, labelled: Tensor, count: int, *, at_once: int = 
             torch.cat([first, rest.rows]),
             torch.cat([origin.new_full((1,), torch.inf), rest.values]),
         )
+    labelled = _without_copies(labelled)
     order = torch.randperm(len(labelled), generator=torch.Generator().manual_seed(0))
     return _extend(pool, origin, labelled[order], count, at_once, taken=order[:0])
+
+
+def _without_copies(rows: Tensor) -> Tensor:
+    """Real tables repeat many rows. Sorting by any mix of the columns brings copies together."""
+    mix = torch.rand(rows.shape[1], generator=torch.Generator().manual_seed(0)).to(rows)
+    rows = rows[(rows @ mix).argsort()]
+    return torch.cat([rows[:1], rows[1:][(rows[1:] != rows[:-1]).any(1)]])
 
 
 def _extend(
@@ -53,12 +64,7 @@ def _extend(
             floor = float(top.values[width]) if len(pool) > width else 0.0
             window = top.indices[:width]
             x = pool[window] - origin
-            for start in seen[window].unique().tolist():
-                if start < len(centres):
-                    stale = (seen[window] == start).nonzero()[:, 0]
-                    fresh = nearest_distance(x[stale], centres[start:])
-                    bound[window[stale]] = bound[window[stale]].minimum(fresh)
-            seen[window] = len(centres)
+            bound[window], seen[window] = _tightened(x, bound[window], seen[window], centres, floor)
             picked = _pick_within(x, bound[window], floor, count - len(rows), at_once)
             bound[window[picked.rows]] = -torch.inf
             centres = torch.cat([centres, x[picked.rows]])
@@ -70,19 +76,45 @@ def _extend(
     return Picks(rows, values)
 
 
+def _to_nearest(x: Tensor, centres: Tensor) -> Tensor:
+    """The nearest centre is found in float32, and the distance to it taken in float64."""
+    single = centres.float()
+    with fast_products(len(x) * len(centres) > 1 << 18):
+        owners = nearest_centre(x.float(), single, single.square().sum(1))[1]
+    return (x - centres[owners]).square_().sum(1)
+
+
+def _tightened(
+    x: Tensor, bound: Tensor, seen: Tensor, centres: Tensor, floor: float
+) -> tuple[Tensor, Tensor]:
+    """Compare each row with the centres from `seen` on, until it falls below `floor`."""
+    ends = {*seen.unique().tolist(), *(GLANCE << n for n in range(2, 30)), len(centres)}
+    for start, end in pairwise(sorted(end for end in ends if end <= len(centres))):
+        if len(stale := ((seen == start) & (bound >= floor)).nonzero()[:, 0]):
+            bound[stale] = bound[stale].minimum(_to_nearest(x[stale], centres[start:end]))
+            seen[stale] = end
+    return bound, seen
+
+
 def _pick_within(x: Tensor, distance: Tensor, floor: float, count: int, at_once: int) -> Picks:
     """Greedy picks among the rows x, up to the first step that falls below `floor`."""
-    norms = x.square().sum(1)
-    rows, values, left = [], [], count
+    norms = x.square().sum(1, keepdim=True)
+    ones = torch.ones_like(norms)  # with these, one product gives whole distances
+    sources, targets = (
+        torch.cat([-2 * x, norms, ones], 1),
+        torch.cat([x, ones, norms], 1).T.contiguous(),
+    )
+    rows, values, left, distance = [], [], count, distance.clone()
     while left:
-        value, row = distance.topk(min(at_once, left))
+        value, row = distance.max(0, True) if at_once == 1 else distance.topk(min(at_once, left))
         rows.append(row)
         values.append(value)
-        left -= len(row)
+        left -= min(at_once, left)
         if len(rows) % _STRIDE == 1 and value[-1] < floor:
             break
-        fresh = torch.addmm(norms[row, None], x[row], x.T, alpha=-2).amin(0).add_(norms)
-        distance = distance.minimum(fresh.clamp_min_(0)).index_fill_(0, row, -torch.inf)
+        fresh = sources.index_select(0, row) @ targets
+        fresh = fresh[0] if at_once == 1 else fresh.amin(0)
+        torch.minimum(distance, fresh.relu_(), out=distance).index_fill_(0, row, -torch.inf)
     sound = int((torch.cat(values) >= floor).sum())
     sound = count if sound == count else sound // at_once * at_once
     return Picks(torch.cat(rows)[:sound], torch.cat(values)[:sound])

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from dal import progress
-from dal.active.distances import nearest_centre, shrunk_norms
 from dal.active.query import Picks
 from dal.nets.device import fast_products
+from dal.nets.distances import nearest_centre, shrunk_norms
 
 WAVE = 256  # picks from one pair of samples
 CANDIDATES = 2048
@@ -32,9 +32,7 @@ def _sample(weights: Tensor, count: int, random: torch.Generator) -> tuple[Tenso
 
 def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Picks:
     """A pick's value is the fall in the sum of distances."""
-    origin, random = pool.mean(0), torch.Generator().manual_seed(seed)
-    pool, labelled = pool - origin, labelled - origin
-    norms = shrunk_norms(pool)
+    norms, random = shrunk_norms(pool), torch.Generator().manual_seed(seed)
     rows, values = norms.new_zeros(0, dtype=torch.int64), norms[:0]
     with fast_products(len(pool) > 1000), progress.task("rows picked", count) as advance:
         farthest = 2 * norms.max().sqrt().expand(len(pool))

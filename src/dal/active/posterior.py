@@ -4,11 +4,12 @@ import torch
 from torch import Tensor
 
 from dal import progress
-from dal.active.distances import precise
 from dal.active.query import Picks
+from dal.nets.distances import precise
 
 NOISE = 1e-6  # the variance of a label, for features of mean squared norm 1
 _REFRESH = 64  # picks between exact recomputations, since rank-one updates lose digits
+_TRUSTED = 1e-3  # and picks are redone once the variances have fallen this far since the last
 
 
 def greedy_design(pool: Tensor, labelled: Tensor, count: int, *, averaged: bool) -> Picks:
@@ -41,9 +42,10 @@ def _pick_some(
     variance = _quadratic(pool, covariance)
     gain = variance if spread is None else _quadratic(pool, covariance @ spread @ covariance)
     closed = torch.zeros_like(variance).index_fill_(0, taken, -torch.inf)
-    rows, values = [], []
+    rows, values, largest = [], [], []
     for _ in range(count):
         score = variance if spread is None else gain / (variance.relu() + NOISE)
+        largest.append((variance + closed).max())
         value, row = (score + closed).max(0, keepdim=True)
         step = covariance @ pool[row][0] / (variance[row].relu() + NOISE).sqrt()
         along = pool @ step
@@ -55,4 +57,5 @@ def _pick_some(
         closed.index_fill_(0, row, -torch.inf)
         rows.append(row)
         values.append(value)
-    return Picks(torch.cat(rows), torch.cat(values))
+    sound = max(1, int((torch.stack(largest) >= _TRUSTED * largest[0]).sum()))
+    return Picks(torch.cat(rows[:sound]), torch.cat(values[:sound]))

@@ -51,6 +51,18 @@ class Space:
             return self.pool[:0]
         return self.features(self.query, self.query.labelled)
 
+    def centred(self) -> tuple[Tensor, Tensor]:
+        """Both less the pool's mean, since distances by products lose digits far from the origin.
+
+        Features that are no view of the caller's rows are moved where they lie, to spare memory.
+        """
+        origin = self.pool.mean(0)
+        labelled = self.labelled - origin
+        lent = (
+            self.pool.untyped_storage().data_ptr() == self.query.pool.untyped_storage().data_ptr()
+        )
+        return self.pool - origin if lent else self.pool.sub_(origin), labelled
+
 
 class Picks(NamedTuple):
     """Positions in the pool, best first, and what each was worth when it was picked."""

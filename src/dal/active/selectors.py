@@ -34,12 +34,12 @@ def batch_maxmin(space: Space, count: int) -> Picks:
 
 def lcmd(space: Space, count: int) -> Picks:
     """The farthest row of the largest cluster around a labelled or picked row."""
-    return largest_cluster(space.pool, space.labelled, count)
+    return largest_cluster(*space.centred(), count)
 
 
 def medoids(space: Space, count: int) -> Picks:
     """The row that most shortens the pool's distances to the labelled and picked rows."""
-    return greedy_medoids(space.pool, space.labelled, count, space.query.seed)
+    return greedy_medoids(*space.centred(), count, space.query.seed)
 
 
 def _distinct_labelled(space: Space) -> Tensor:

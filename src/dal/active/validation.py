@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dal.active.distances import nearest_centre
 from dal.active.features import gradient_sketch
 from dal.active.query import Query
+from dal.nets.distances import nearest_centre
 from dal.nets.learner import Job, Learner, fit_all
 from dal.seeds import derive
 from dal.settings import ModelSettings, StrategySettings, TrainSettings
@@ -64,7 +64,6 @@ def standing(learner: Learner, labelled: Tensor, pool: Tensor) -> np.ndarray:
     """
     if not len(pool):
         return np.ones(len(labelled))
-    order = torch.randperm(len(pool), generator=torch.Generator().manual_seed(0))[:POOL_SAMPLE]
-    centres = sketch(learner, labelled)
-    _, owners = nearest_centre(sketch(learner, pool[order]), centres, centres.square().sum(1))
-    return 1 + np.bincount(owners.cpu(), minlength=len(labelled)) * len(pool) / len(order)
+    centres, sample = sketch(learner, labelled), pool[:: -(-len(pool) // POOL_SAMPLE)]
+    _, owners = nearest_centre(sketch(learner, sample), centres, centres.square().sum(1))
+    return 1 + np.bincount(owners.cpu(), minlength=len(labelled)) * len(pool) / len(sample)

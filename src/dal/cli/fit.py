@@ -33,10 +33,10 @@ def main(argv: list[str]) -> None:
         for k in ("held_out", "baseline", "guess")
     )
     print(
-        f"Held-out score, on {scores['held_out']:,} of the {scores['labels']:,} labelled rows: {ours}.\n"
-        f"Baselines there: a plain network of {scores['baseline_params']:,} parameters has {plain}, "
-        f"and a constant guess has {guess}.\n"
-        f"The model was then refitted on all labels: {params:,} parameters, {flops:,} FLOPs a row, "
-        f"{(args.out / FILES[1]).stat().st_size / 1000:.1f} kB of weights.\n"
+        f"Held-out score, on {scores['held_out']:,} of the {scores['labels']:,} labels: {ours}.\n"
+        f"Baselines there: a plain network of {scores['baseline_params']:,} parameters has "
+        f"{plain}, and a constant guess has {guess}.\n"
+        f"The model was then refitted on all labels: {params:,} parameters, {flops:,} FLOPs a "
+        f"row, {(args.out / FILES[1]).stat().st_size / 1000:.1f} kB of weights.\n"
         f"Wrote {args.out}."
     )

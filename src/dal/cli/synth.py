@@ -29,9 +29,11 @@ def main(argv: list[str]) -> None:
         options.error_text(e, state.task) for e in (audit.synthetic_error, audit.real_error)
     )
     print(
-        f"Wrote {len(table):,} rows to {args.out}. Audit, on {audit.held_out:,} real rows that were held out:\n"
-        f"  Use: a model trained on synthetic rows has {synthetic}; on the real rows, {real}.\n"
-        f"  Membership: the nearest-sample test has AUC {audit.membership_auc:.2f} (0.5 is chance).\n"
+        f"Wrote {len(table):,} rows to {args.out}.\n"
+        f"Audit, by a trial on four fifths of the rows, with {audit.held_out:,} held out:\n"
+        f"  Use: a forest trained on synthetic rows has {synthetic}; on the real rows, {real}.\n"
+        f"  Membership: the nearest-sample test has AUC {audit.membership_auc:.2f}, and chance "
+        "has 0.5.\n"
         "This is no formal privacy guarantee."
     )
     for fault in audit.faults(state.task):

@@ -129,7 +129,7 @@ def _by_content(own: pd.DataFrame, features: pd.DataFrame) -> tuple[np.ndarray, 
 
 
 def _check_target(tables: list[Table], name: str) -> None:
-    """A table of bare candidates may lack the column, unless it seems to have it by another name."""
+    """Bare candidates may lack the column, unless they seem to have it by another name."""
     first = tables[0].sheet
     for table in tables[1:]:
         table.sheet.column(name)

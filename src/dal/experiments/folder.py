@@ -25,7 +25,7 @@ from dal.report.runs import FORMAT, Run, flatten
 from dal.seeds import derive
 from dal.settings import RunSettings
 
-_MAY_CHANGE = ("out", "device")
+_MAY_CHANGE = ("out", "device", "train.cuda_graph")
 _LOCK = ".lock"
 
 

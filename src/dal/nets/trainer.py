@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -11,12 +11,16 @@ from torch import Tensor
 
 from dal import progress
 from dal.errors import DivergedError
+from dal.nets.capture import replayed
 from dal.nets.device import fast_products
 from dal.nets.losses import LOSSES, Loss
 from dal.settings import TrainSettings
 
 BLOCK = 250  # steps whose minibatches are drawn at once; the device is consulted only between
 WARM_UP = 0.05
+ONEDNN_WORK = (
+    3 << 20
+)  # multiplications in a layer, above which oneDNN repays its cost for each call
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ class _Adam:
         self.parts, self.grads, self.l2, self.decay = parts, grads, l2, decay
         self.moments = [[torch.zeros_like(part) for part in parts] for _ in range(2)]
 
-    def step(self, lr: float, count: Tensor) -> None:
+    def step(self, lr: Any, count: Tensor) -> None:
+        """`lr` is a number, or a tensor where the step is to be captured."""
         if self.l2 and self.decay:
             torch._foreach_mul_(self.parts, 1 - lr * self.decay)
         kernel = torch._fused_adam_ if self.l2 else torch._fused_adamw_
@@ -113,19 +118,33 @@ def train(
     )
     run = network.backpropagation(size, loss, grads, mask_seed)
     count = x.new_zeros(())
-    work = size * max(w.numel() for w in network.weights)
-    with fast_products(work > 1 << 21), progress.task("training steps", steps) as advance:
+    batch, rate = x.new_zeros(members * size, dtype=torch.int64), x.new_zeros(())
+
+    def step(rows: Tensor = batch, lr: float | Tensor = rate) -> Tensor:
+        targets = y.index_select(0, rows).view(members, size, -1)
+        outputs = run(x.index_select(0, rows).view(members, size, -1), targets)
+        count.add_(1)
+        for optimiser in optimisers:
+            optimiser.step(lr, count)
+        return outputs
+
+    replay = replayed(step) if settings.cuda_graph and x.is_cuda else None
+    work = size * max(w[0].numel() for w in network.weights)  # one member's, whatever is beside it
+    with (
+        torch.cuda.device(x.device) if x.is_cuda else fast_products(work > ONEDNN_WORK),
+        progress.task("training steps", steps) as advance,
+    ):
         for start in range(0, steps, BLOCK):
             block = np.concatenate([next(stream) for stream in streams], axis=1)[: steps - start]
-            for step, batch in enumerate(torch.from_numpy(block).to(x.device), start):
-                targets = y.index_select(0, batch).view(members, size, -1)
-                outputs = run(x.index_select(0, batch).view(members, size, -1), targets)
-                count += 1
-                for optimiser in optimisers:
-                    optimiser.step(learning_rate(step, steps, settings.lr), count)
+            for index, rows in enumerate(torch.from_numpy(block).to(x.device), start):
+                lr = learning_rate(index, steps, settings.lr)
+                if replay:
+                    batch.copy_(rows)
+                    rate.fill_(lr)
+                outputs = replay() if replay else step(rows, lr)
                 if after_step:
-                    after_step(step + 1)
-            _check(loss, outputs, targets, settings)
+                    after_step(index + 1)
+            _check(loss, outputs, y[rows].view(members, size, -1), settings)
             advance(len(block))
 
 

@@ -24,7 +24,7 @@ def section(group: Group) -> Section:
     columns = {}
     for ax, measure in zip(axes, shown, strict=True):
         table = ratios(metrics, measure)
-        areas = stats.profile_areas(table)
+        areas = stats.profile_shares(table).mean()
         columns[f"{TITLES[measure]} area"] = areas.map("{:.3f}".format)
         columns[f"{TITLES[measure]} wins"] = (table == 1).mean().map("{:.0%}".format)
         for strategy, own in table.items():

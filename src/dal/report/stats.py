@@ -58,10 +58,11 @@ def performance_ratios(errors: pd.DataFrame) -> pd.DataFrame:
     return errors.div(errors.min(axis=1), axis=0)
 
 
-def profile_areas(ratios: pd.DataFrame) -> pd.Series:
-    """The area under each Dolan-More curve over log tau, up to the largest ratio, as a share."""
+def profile_shares(ratios: pd.DataFrame) -> pd.DataFrame:
+    """A column's mean is the area under its Dolan-More curve over log tau, as a share of the plot,
+    which ends at the largest ratio."""
     logs = np.log(ratios)
-    return 1 - logs.mean() / (logs.max(axis=None) or 1.0)
+    return 1 - logs / (logs.max(axis=None) or 1.0)
 
 
 def labels_to_reach(curve: pd.Series, error: float) -> float:

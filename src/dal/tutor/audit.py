@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from scipy import stats
 
-from dal.active.distances import nearest_distance
+from dal.nets.distances import nearest_distance
 
 MOST_AUC = 0.60
 MOST_LOSS = {"classification": 0.01, "regression": 0.1}  # of accuracy, or as a share of the RMSE

@@ -59,9 +59,9 @@ class Course:
         return float(np.sqrt(self.teacher_error**2 + lost))
 
     def badness(self, student: Graph) -> float:
-        """On a scale where 0.001 is a tenth of a point of accuracy, or 1% of the RMSE."""
+        """On a scale where 0.001 is a tenth of a point of accuracy, or 0.5% of the RMSE."""
         error = self.expected_error(student)
-        return error if isinstance(self.data.target, Classes) else math.log(error + 1e-30) / 10
+        return error if isinstance(self.data.target, Classes) else math.log(error + 1e-30) / 5
 
 
 def student(course: Course, effort: float) -> Graph:

@@ -67,7 +67,7 @@ def fit_and_check(
     device: torch.device,
     pool: pd.DataFrame | None = None,
 ) -> Model:
-    """The model of all labels, with the held-out scores of the same recipe on four fifths of them."""
+    """The model of all labels, with held-out scores from the same recipe on four fifths."""
     check_labels(labels, task, FEWEST_LABELS + 2)
     rest, held = hold_out(labels, task, 0.2, derive(settings.seed, "check"))
     given, unseen = (features.iloc[rest], labels[rest], task), features.iloc[held]

@@ -15,17 +15,17 @@ from dal.settings import GrowthSettings, TrainSettings
 from dal.tutor.fitting import Lessons, scaled, validation_error
 from dal.tutor.material import Material
 
-TRAINING = TrainSettings(batch_size=128, lr=6e-3, weight_decay=0.05)
+TRAINING = TrainSettings(batch_size=128, lr=2e-2, l2=2e-4, weight_decay=0.05)
 CUTS = ((3.0, 0.15), (1.7, 0.15), (1.0, 0.7))  # multiples of the budget, and shares of the epochs
 NEW_NEURONS = 0.1  # as a share of those there are
 
 
 def _mixed(data: Material, lessons: Lessons, random: np.random.Generator, epochs: int) -> Examples:
-    """Each epoch holds the training rows twice, and six times as many synthetic ones."""
-    drawn = random.integers(len(lessons.x), size=min(6 * epochs * len(data.train), 200_000))
+    """Each epoch holds the training rows six times over, and a sixth as many synthetic ones."""
+    drawn = random.integers(len(lessons.x), size=epochs * len(data.train))
     x = data.tensor(np.concatenate([data.x[data.train], lessons.x[drawn]]))
     y = data.tensor(np.concatenate([data.y[data.train], lessons.y[drawn]]))
-    real = np.tile(np.arange(len(data.train)), 2 * epochs)
+    real = np.tile(np.arange(len(data.train)), 6 * epochs)
     return Examples(x, y, [np.r_[real, len(data.train) + np.arange(len(drawn))]], data.target.loss)
 
 

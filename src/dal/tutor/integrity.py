@@ -37,8 +37,8 @@ def plausible(data: Material, rows: np.ndarray) -> np.ndarray:
         passed &= (forest.predict(made_up) == claimed) | ~np.isin(claimed, checked)
     if passed.mean() < LEAST_KEPT:
         notice(
-            f"The integrity check would reject {(~passed).sum():,} of {len(rows):,} synthetic rows: "
-            "the sampler does not tie categories to numbers as the real rows do. It is skipped."
+            f"The integrity check would reject {(~passed).sum():,} of {len(rows):,} synthetic "
+            "rows: the sampler does not tie categories to numbers as real rows do. It is skipped."
         )
         return np.ones(len(rows), dtype=bool)
     return passed

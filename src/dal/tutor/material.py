@@ -61,7 +61,7 @@ def check_labels(labels: np.ndarray, task: str, fewest: int = FEWEST_LABELS) -> 
         names, counts = np.unique(labels, return_counts=True)
         if len(names) == 1:
             raise DataError(
-                f"The labelled rows hold only one class, {names.tolist()[0]!r}. Label rows of another."
+                f"The labels hold only one class, {names.tolist()[0]!r}. Label rows of another."
             )
         if rare := names[counts <= 2].tolist():
             notice(f"Classes with only one or two rows will be predicted badly: {rare[:10]}.")

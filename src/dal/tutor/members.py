@@ -20,7 +20,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 """Rows to scores, (rows, outputs): logits up to a factor, or the encoded target."""
 
 Member = Callable[[Material, list[np.ndarray], float], list[Scorer]]
-"""Fits a scorer to each set of rows, with this much effort. The last set is the one that teaches."""
+"""Fits a scorer to each set of rows, with this much effort. The last one teaches."""
 
 _FLOOR = 0.01  # added to a probability before its logarithm, so that no member has a veto
 

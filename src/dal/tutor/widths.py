@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from dal.active.intervals import ErrorSizes
 from dal.arrays import Arrays
+from dal.nets.calibration import ErrorSizes
 from dal.nets.graph import Graph
 from dal.nets.model import LEVEL
 from dal.tutor.fitting import predictions

@@ -16,8 +16,8 @@ def precise(x: Tensor) -> Tensor:
 
 
 def shrunk_norms(x: Tensor) -> Tensor:
-    """Squared norms less float32's rounding, so that a row's distance to its copy is not above 0."""
-    return x.square().sum(1) * (1 - 4e-6)
+    """Squared norms less float32's rounding, so that a row is at no distance from its copy."""
+    return torch.linalg.vector_norm(x, dim=1).square_().mul_(1 - 4e-6)
 
 
 def nearest_centre(rows: Tensor, centres: Tensor, norms: Tensor) -> tuple[Tensor, Tensor]:
@@ -41,12 +41,13 @@ def nearest_centre(rows: Tensor, centres: Tensor, norms: Tensor) -> tuple[Tensor
 
 def nearest_distance(rows: Tensor, centres: Tensor) -> Tensor:
     """Each row's squared distance to its nearest centre, in the dtype of the centres."""
-    blocks = [(-2 * block.T, block.square().sum(1)) for block in centres.split(_CENTRES)]
+    extended = torch.cat([-2 * centres, centres.square().sum(1, keepdim=True)], dim=1)
     parts = []
     for chunk in rows.split(
         chunk_rows(4 * min(len(centres), _CENTRES) + rows.shape[1], rows.device)
     ):
         chunk = chunk.to(centres)
-        least = torch.stack([torch.addmm(norms, chunk, block).amin(1) for block, norms in blocks])
+        ones = functional.pad(chunk, (0, 1), value=1).T  # so that the product adds the norms
+        least = torch.stack([(block @ ones).amin(0) for block in extended.split(_CENTRES)])
         parts.append(least.amin(0).add_(chunk.square().sum(1)))
     return torch.cat(parts).clamp_min_(0)

@@ -1,0 +1,45 @@
+# Every target sets up what it needs, in .venv, from the versions in requirements/.
+PYTHON ?= python3
+BUDGET ?= laptop
+DEVICE ?= auto
+BIN := .venv/bin
+
+.PHONY: demo test lint bench reproduce
+
+demo: .venv/.dal
+	$(BIN)/dal run
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reproduce: .venv/.dal
+	$(BIN)/python scripts/reproduce.py --budget $(BUDGET) --device $(DEVICE)
+
+bench: .venv/.dal .venv-bench/.peers
+	$(BIN)/python scripts/bench/main.py --device $(DEVICE) $(PARTS)
+
+%/.torch:
+	sh scripts/make_env.sh "$(PYTHON)" $*
+	touch $@
+
+.venv/.dal: .venv/.torch pyproject.toml requirements/pinned.txt
+	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[onnx]'
+	touch $@
+
+.venv/.dev: .venv/.dal
+	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[dev,onnx,joblib,ray,submitit]'
+	touch $@
+
+# The peers' own pins exclude each other and this torch, so they come without their dependencies.
+.venv-bench/.peers: .venv-bench/.torch requirements/peers.txt
+	.venv-bench/bin/pip install -q -r requirements/peers.txt
+	.venv-bench/bin/pip install -q --no-deps baal==2.1.0 bmdal-reg==3.0.2 scikit-activeml==1.0.1
+	touch $@
+
+.PRECIOUS: %/.torch

@@ -1,0 +1,11 @@
+# @package _global_
+# How often the 90% intervals hold, after labels were chosen actively or at random
+defaults:
+  - label_savings
+
+repeats: 2
+active:
+  batch: 384
+  rounds: 3
+  random_until: 1
+  coverage: true

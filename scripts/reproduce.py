@@ -1,0 +1,133 @@
+"""`make reproduce`: every study, and one report with a verdict on each claim.
+
+Each study is a run of its own under one folder, so giving the command again carries on.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from dal.cli.config import composed
+from dal.data.datasets import load_dataset
+from dal.data.splits import count_rows, default_batch, split_for_active
+from dal.data.targets import Quantity
+from dal.errors import MissingDataError
+from dal.nets.device import pick_device
+from dal.nets.learner import Job, fit_all
+from dal.report import claims
+from dal.report.page import write_report
+from dal.report.runs import find_runs
+
+# The longest come first, so that the workers end together.
+STUDIES = (
+    *("tutor_table", "plus_table", "kegg_mcdue", "label_savings", "tutor_data_need", "dolan_more"),
+    *("plus_data_need", "plus_ingredients", "strategies", "active_tutor", "plus_regression"),
+    *("tutor_ctgan", "tutor_pca", "active_classes", "ablation", "auto_batch", "uncertainty"),
+    "intervals",
+    "tutor_pictures",
+)
+TUTOR_FIT_SECONDS = 30  # on one core; its stages do not grow with the budget
+
+
+def _step_seconds(settings, device):
+    x, y = torch.randn(2000, 32, device=device), torch.randn(2000).numpy()
+    jobs = [Job(x, y, Quantity.fit(y), seed, 100) for seed in range(12)]
+    began = time.perf_counter()
+    fit_all(jobs, settings.model, settings.train)
+    return (time.perf_counter() - began) / 1200
+
+
+def _steps(settings, rows):
+    """The optimiser steps of one repeat, with every round at its full batch."""
+    sizes = settings.active
+    initial = len(split_for_active(rows, sizes, 0).initial)
+    batch = count_rows(None if sizes.batch == "auto" else sizes.batch, rows, default_batch(rows))
+    counts = range(initial + batch, (sizes.max_labels or initial + batch * sizes.rounds) + 1, batch)
+    later = sum(map(settings.train.steps_for, counts)) * len(settings.strategies)
+    return settings.train.steps_for(initial, initial=True) + later
+
+
+def estimated_hours(name, overrides, device):
+    settings, seconds = composed([f"experiment={name}", *overrides]), 0.0
+    for dataset in settings.datasets or [settings.dataset.name]:
+        for variant in settings.expanded().values():
+            if "tutor" in variant.protocol or variant.protocol == "pictures":
+                seconds += TUTOR_FIT_SECONDS * variant.repeats
+                continue
+            try:
+                rows = len(load_dataset(replace(variant.dataset, name=dataset)))
+            except MissingDataError:
+                continue
+            seconds += variant.repeats * _steps(variant, rows) * _step_seconds(variant, device)
+    return seconds / 3600
+
+
+def run_study(name, overrides, out, workers):
+    """Its failure, or None. Progress goes to a log, since several studies run at once."""
+    threads = str(max(1, os.cpu_count() // workers))
+    command = [sys.executable, "-m", "dal", "run", f"experiment={name}", f"out={out / name}"]
+    log, began = out / "logs" / f"{name}.log", time.monotonic()
+    print(f"{name}: running, with its progress in {log}", file=sys.stderr)
+    with log.open("w") as file:
+        environment = {"OMP_NUM_THREADS": threads, **os.environ}
+        done = subprocess.run(
+            [*command, *overrides], stdout=file, stderr=file, env=environment, check=False
+        )
+    print(f"{name}: ended after {time.monotonic() - began:.0f} s", file=sys.stderr)
+    return (done.returncode, log.read_text().splitlines()[-1]) if done.returncode else None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", help="by default all")
+    parser.add_argument("--budget", default="laptop", choices=["smoke", "laptop", "paper"])
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--out", type=Path, help="by default outputs/reproduce-BUDGET")
+    args = parser.parse_args()
+    out, studies = args.out or Path(f"outputs/reproduce-{args.budget}"), args.studies or STUDIES
+    overrides, device = [f"budget={args.budget}", f"device={args.device}"], pick_device(args.device)
+    if args.budget == "smoke":
+        overrides += [
+            "repeats=1",
+            "dataset.rows=3000",
+            "active.pool=1000",
+            "active.test=500",
+            "active.initial=200",
+            "active.batch=100",
+            "tutor.labelled=200",
+        ]
+    workers = min(4, os.cpu_count()) if device.type == "cpu" else 1
+    if args.budget == "paper":
+        hours = sum(estimated_hours(name, overrides, device) for name in studies)
+        print(
+            f"budget=paper needs roughly {hours:,.0f} hours on {device}. Ctrl-C loses nothing.",
+            flush=True,
+        )
+    (out / "logs").mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            ends = list(pool.map(lambda name: run_study(name, overrides, out, workers), studies))
+        except KeyboardInterrupt:
+            pool.shutdown(cancel_futures=True)
+            sys.exit("Interrupted. Give the same command to carry on.")
+    failed = {name: end for name, end in zip(studies, ends, strict=True) if end}
+    runs, faults = find_runs([out])
+    verdicts = claims.section(runs, {name: message for name, (_, message) in failed.items()})
+    write_report(runs, out, faults, lead=[verdicts])
+    print(verdicts.tables[0].rows.to_string(index=False))
+    for name, (_, message) in failed.items():
+        print(f"{name} did not run: {message}")
+    print(f"Report: {out / 'report.html'}")
+    # Status 2 is a missing data set or extra, which the report tells of. Any other is a fault.
+    sys.exit(any(status != 2 for status, _ in failed.values()))
+
+
+if __name__ == "__main__":
+    main()

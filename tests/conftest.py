@@ -1,0 +1,95 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+os.environ["PANDAS_INFER_STRING"] = "1"  # as the command sets it, for pandas 2
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run side by side
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+from dal.cli.main import main
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+DATA = os.environ.get("DAL_DATA_DIR") and Path(os.environ["DAL_DATA_DIR"]).resolve()
+ROOT = Path(__file__).parent.parent
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def sealed(tmp_path, monkeypatch):
+    """Each test has its own folder and cache, and no way to a network or to real data."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DAL_OFFLINE", "1")
+    monkeypatch.setenv("DAL_DATA_DIR", str(tmp_path / "no-data"))
+    monkeypatch.setattr("dal.data.download._cache", lambda: tmp_path / "cache")
+
+
+@pytest.fixture
+def real_data(monkeypatch):
+    if not DATA or not (DATA / "kegg.csv.gz").is_file():
+        pytest.skip("DAL_DATA_DIR does not name a folder with the prepared data sets")
+    monkeypatch.setenv("DAL_DATA_DIR", str(DATA))
+    return DATA
+
+
+@pytest.fixture
+def dal(capsys):
+    """The command, in this process. Words are split at spaces, unless given one by one."""
+
+    def call(line, *words, status=0):
+        capsys.readouterr()
+        try:
+            code = main([*line.split(), *map(str, words)])
+        except SystemExit as stop:
+            code = stop.code
+        done = Done(code, *capsys.readouterr())
+        assert done.status == status, done.err
+        return done
+
+    return call
+
+
+def spawn(line, *words, **options):
+    command = [sys.executable, "-m", "dal", *line.split(), *map(str, words)]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def without_times(folder):
+    return pd.read_csv(Path(folder) / "metrics.csv").filter(regex="^(?!.*seconds)")
+
+
+def designs(rows=300, seed=0):
+    """Numbers, a category and empty cells, with `yield` a smooth function of them."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "heat": random.uniform(20, 90, rows).round(1),
+            "hours": random.integers(1, 49, rows),
+            "dose": random.lognormal(0, 1, rows).round(3),
+            "solvent": random.choice(["water", "ethanol", "acetone"], rows),
+        }
+    )
+    lift = frame["solvent"].map({"water": 0, "ethanol": 8, "acetone": -5}).astype(float)
+    frame["yield"] = (50 + 0.4 * frame["heat"] + 3 * np.sqrt(frame["hours"]) + lift).round(2)
+    frame.loc[::17, "dose"] = np.nan
+    return frame
+
+
+def graded(rows=300, seed=0):
+    """The same table with three classes as its target."""
+    frame = designs(rows, seed)
+    return frame.assign(**{"yield": pd.qcut(frame["yield"], 3, ["low", "mid", "high"]).astype(str)})

@@ -1,0 +1,232 @@
+"""TUTOR's stages, and its runs."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import stats
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.mixture import GaussianMixture
+
+from conftest import designs, graded, without_times
+from dal.data.decoding import decode
+from dal.data.splits import split_for_tutor
+from dal.nets.model import Model
+from dal.seeds import derive
+from dal.settings import RunSettings, SamplerSettings, TutorSettings
+from dal.tutor import densities, integrity, kernel, samplers
+from dal.tutor.material import prepare
+from dal.tutor.teachers import blend_weights
+
+RANDOM = np.random.default_rng(0)
+ROWS, NEW = RANDOM.normal(size=(200, 3)) @ RANDOM.normal(size=(3, 3)), RANDOM.normal(size=(20, 3))
+
+
+def material(frame):
+    labels = np.arange(len(frame)) % 2
+    return prepare(frame, labels, "classification", RunSettings(), 0, torch.device("cpu"))
+
+
+def test_densities_equal_scipys():
+    normal = stats.multivariate_normal(ROWS.mean(0), np.cov(ROWS.T, ddof=0) + 0.01 * np.eye(3))
+    np.testing.assert_allclose(densities.normal_of(ROWS, 0.01).log_density(NEW), normal.logpdf(NEW))
+    fit = densities.mixture_of(ROWS, 3, 0.01, seed=0)
+    parts = zip(fit.shares, fit.means, fit.factors, strict=True)
+    mixed = sum(
+        share * stats.multivariate_normal(mean, f @ f.T).pdf(NEW) for share, mean, f in parts
+    )
+    np.testing.assert_allclose(fit.log_density(NEW), np.log(mixed))
+    theirs = GaussianMixture(3, reg_covar=0.01, tol=1e-2, random_state=0).fit(ROWS)
+    assert fit.aic(ROWS) == pytest.approx(theirs.aic(ROWS))
+
+
+def test_kernel_scores_are_exact_in_high_dimensions():
+    centres, new = RANDOM.normal(size=(30, 150)), RANDOM.normal(size=(5, 150))
+    each = [stats.norm(centre, 0.2).logpdf(new).sum(1) for centre in centres]
+    expected = np.logaddexp.reduce(each) - np.log(30)
+    np.testing.assert_allclose(densities.Kernels(centres, 0.2).log_density(new), expected)
+
+
+def test_tuning_finds_planted_clusters_and_samples_follow_them():
+    rows = RANDOM.normal(size=(600, 2)) * 0.2 + 5 * RANDOM.integers(3, size=(600, 1))
+    fit = densities.tuned_mixture(rows[:400], rows[400:], seed=0)
+    assert len(fit.shares) in (3, 4)
+    drawn = fit.sample(20_000, RANDOM)
+    np.testing.assert_allclose(np.cov(drawn.T), np.cov(rows[:400].T), rtol=0.05)
+    assert abs(np.corrcoef(np.arange(20_000), drawn[:, 0])[0, 1]) < 0.03  # not sorted by component
+    assert 0.04 < densities.tuned_kernels(rows[:400], rows[400:]).bandwidth < 0.2
+
+
+@pytest.fixture(params=samplers.SAMPLERS)
+def sample(request):
+    if request.param == "ctgan" and not find_spec("ctgan"):
+        pytest.skip("the extra ctgan is not installed")
+
+    def draw(frame):
+        encoder, data = material(frame)
+        rows = samplers.draw(request.param, data, SamplerSettings(rows=4000, epochs=2))
+        return decode(rows, encoder, frame)
+
+    return draw
+
+
+def test_awkward_columns_keep_their_nature(sample):
+    frame = designs(500).drop(columns="yield")
+    frame = frame.assign(
+        fixed=7.25, twin=frame["heat"], code=pd.Categorical(RANDOM.choice([0, 10, 20], 500))
+    )
+    frame.loc[3:7, "solvent"] = "rare"
+    made = sample(frame.assign(name=[f"id-{i}" for i in range(500)]))
+    assert (
+        list(made) == list(frame)
+        and set(made["fixed"]) == {7.25}
+        and set(made["code"]) == {0, 10, 20}
+    )
+    assert (made["hours"] % 1 == 0).all() and made["hours"].between(1, 48).all()
+    assert set(made["solvent"]) == set(frame["solvent"])
+    assert 0 < made["dose"].isna().mean() < 0.6 and made.drop(columns="dose").notna().all(axis=None)
+
+
+def test_ten_rows_of_thirty_columns(sample):
+    made = sample(pd.DataFrame(RANDOM.normal(size=(10, 30))).add_prefix("x"))
+    assert made.shape == (4000, 30) and np.isfinite(made).all(axis=None) and (made.std() > 0).all()
+
+
+def planted():
+    sugar = RANDOM.uniform(60, 200, 600)
+    columns = {
+        "sugar": sugar,
+        "age": RANDOM.uniform(20, 80, 600),
+        "ill": np.where(sugar > 140, "yes", "no"),
+    }
+    frame = pd.DataFrame(
+        columns | {"eyes": RANDOM.choice(["brown", "blue", "green"], 600, p=[0.6, 0.3, 0.1])}
+    )
+    return frame, *material(frame)
+
+
+def test_the_integrity_check_enforces_a_rule_and_leaves_an_unrelated_category_its_shares():
+    frame, encoder, data = planted()
+    rows = samplers.draw("normal", data, SamplerSettings(rows=8000))
+    before, after = (
+        decode(x, encoder, frame) for x in (rows, rows[integrity.plausible(data, rows)])
+    )
+    broken = [((made["sugar"] > 140) != (made["ill"] == "yes")).mean() for made in (before, after)]
+    assert broken[0] > 0.1 and broken[1] < 0.01
+    np.testing.assert_allclose(
+        *(made["eyes"].value_counts(True) for made in (before, after)), atol=0.02
+    )
+
+
+def test_a_check_that_rejects_every_row_ends_and_says_why(monkeypatch):
+    said = []
+    monkeypatch.setattr(integrity, "notice", said.append)
+    frame, encoder, data = planted()
+    rows = encoder.transform(frame.assign(ill=frame["ill"].map({"yes": "no", "no": "yes"})))
+    assert integrity.plausible(data, rows).all() and "would reject" in said[0]
+
+
+def test_the_kernel_machine_equals_kernel_ridge_and_learns_its_metric():
+    x = torch.randn(150, 6, generator=torch.Generator().manual_seed(0))
+    y = x[:, :1].sin()
+    model = kernel.fit_kernel(x[:100], y[:100])
+    z = (x @ model.metric).double()
+    gram = (-torch.cdist(z, z[:100])).exp()
+    fits = (
+        KernelRidge(ridge, kernel="precomputed").fit(gram[:100], y[:100] - model.mean)
+        for ridge in kernel._RIDGES
+    )
+    assert (
+        min(
+            np.abs(fit.predict(gram[100:]) - (model(x[100:]) - model.mean).numpy()).max()
+            for fit in fits
+        )
+        < 0.01
+    )
+    assert model.metric[0].norm() > 2 * model.metric[1:].norm(dim=1).max()
+
+
+def test_blend_weights_recover_a_planted_mix():
+    scores = RANDOM.normal(size=(3, 4000, 4))
+    logits = 2 * scores[0] + 0.5 * scores[1]
+    y = np.eye(4)[(logits + RANDOM.gumbel(size=logits.shape)).argmax(1)]
+    np.testing.assert_allclose(blend_weights(scores, y), [2, 0.5, 0], atol=0.12)
+    np.testing.assert_allclose(
+        blend_weights(scores[..., :1], logits[:, :1] / 2.5), [0.8, 0.2, 0], atol=0.02
+    )
+
+
+@pytest.fixture
+def run(dal):
+    def call(experiment, out, *words, table=None, status=0):
+        (graded() if table is None else table).to_csv("t.csv", index=False)
+        line = f"run experiment={experiment} budget=smoke repeats=1 tutor.labelled=150 out={out}"
+        done = dal(
+            f"{line} dataset=table dataset.path=t.csv dataset.target=yield", *words, status=status
+        )
+        return done if status else without_times(out).set_index("model")
+
+    return call
+
+
+def test_the_papers_recipe_and_ours_share_dnn1_and_count_what_they_save(run):
+    paper, ours = (
+        run("tutor", "a"),
+        run("tutor_plus", "b", "tutor.max_params=120", "tutor.effort=0.15"),
+    )
+    assert list(paper.index) == ["teacher", "dnn1", "scheme_a", "scheme_b", "dnn2", "dnn3"]
+    assert list(paper) == [
+        "dataset",
+        "seed",
+        "repeat",
+        "n_train",
+        "val_accuracy",
+        "test_accuracy",
+        "params",
+        "flops",
+    ]
+    assert set(paper["n_train"]) == {120} and paper.loc["dnn1"].equals(ours.loc["dnn1"])
+    sizes, scores = paper["params"], paper["val_accuracy"]
+    assert sizes["scheme_b"] > 2 * sizes["dnn1"] == 2 * sizes["scheme_a"] > 2 * 4.7 * sizes["dnn3"]
+    assert scores["dnn2"] == max(scores["scheme_a"], scores["scheme_b"])
+    for metrics, out in ((paper, "a"), (ours, "b")):
+        assert Model.load(Path(out, "models/t-0")).cost == tuple(
+            metrics.loc["dnn3", ["params", "flops"]]
+        )
+    assert 80 < ours.loc["dnn3", "params"] <= 120 and ours.loc["dnn3", "test_accuracy"] > 0.8
+
+
+@pytest.mark.parametrize("experiment", ["tutor", "tutor_plus"])
+def test_test_rows_change_no_sample_label_or_choice(run, experiment):
+
+    table = graded()
+    _, test = split_for_tutor(300, TutorSettings(labelled=150), derive(0, 0, "split"))
+    table.loc[test, ["heat", "solvent", "yield"]] = 5000, "oil", "unheard of"
+    first, second = run(experiment, "a"), run(experiment, "b", table=table)
+    pd.testing.assert_frame_equal(
+        *(metrics.drop(columns="test_accuracy") for metrics in (first, second))
+    )
+    assert len({Path(out, "models/t-0/model.json").read_text() for out in "ab"}) == 1
+    assert not second["test_accuracy"].any()
+
+
+def test_pca_is_paid_for(run):
+    metrics = run("tutor", "a", "tutor.pca=3", "tutor.shrink=none", "scheme=a", "sampler=kde")
+    inputs, (dnn1, dnn2) = 1 + 1 + 3, metrics.loc[["dnn1", "dnn2"], "flops"]
+    assert (dnn2 - 2 * 3 - dnn1) / (2 * (inputs - 7)) in (
+        64,
+        100,
+        128,
+        256,
+    )  # the first layer's width
+
+
+def test_one_class_and_too_many_labels_are_named(run):
+    assert (
+        "only one class, 'same'"
+        in run("tutor", "a", table=graded().assign(**{"yield": "same"}), status=2).err
+    )
+    assert "the table has 300" in run("tutor", "b", "tutor.labelled=301", status=2).err
