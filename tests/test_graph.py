@@ -1,7 +1,6 @@
 """The sparse network: its passes, its surgery, and what it costs."""
 
 import numpy as np
-import pytest
 import safetensors.numpy
 import torch
 from hypothesis import given
@@ -126,6 +125,4 @@ def test_a_network_pruned_by_nine_tenths_has_a_file_a_tenth_the_size():
     graph = layered(hidden=(128, 64), inputs=40)[0]
     whole = len(safetensors.numpy.save(graph.arrays()))
     surgery.prune(graph, graph.links // 10, torch.rand_like(graph.weight))
-    assert len(safetensors.numpy.save(graph.compacted().arrays())) / whole == pytest.approx(
-        0.12, abs=0.02
-    )
+    assert len(safetensors.numpy.save(graph.compacted().arrays())) < 0.13 * whole

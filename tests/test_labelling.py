@@ -210,3 +210,20 @@ def test_no_file_is_lost(batch, suggest):
     suggest("t.csv", "b1.csv", "--force", "--count", 3)
     assert len(pd.read_csv("b1.csv")) == 3
     assert "Did you mean 'yield'" in suggest("t.csv", "x.csv", "--target", "yeild", status=2).err
+
+
+def test_batches_alone_and_batches_merged_into_the_table(batch, suggest):
+    batch.to_csv("b1.csv", index=False)
+    suggest("t.csv b1.csv", "b2.csv")
+    pd.read_csv("b2.csv").assign(**{"yield": 1.25}).to_csv("b2.csv", index=False)
+    alone = read_labelling([Path("b1.csv"), Path("b2.csv")], "yield", DatasetSettings())
+    assert len(alone.labels) == 20 and "prediction" not in alone.features
+    merged = (
+        pd.read_csv("t.csv")
+        .drop(columns="yield")
+        .join(batch.set_index("row", drop=False)[["yield", "row", "rank", "prediction"]])
+    )
+    merged.to_csv("t.csv", index=False)
+    assert len(state("b2.csv").labels) == 20 and len(state("b2.csv").candidates) == 280
+    suggest("t.csv b2.csv", "b3.csv")
+    assert list(pd.read_csv("b3.csv").filter(like="row")) == ["row"]

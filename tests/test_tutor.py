@@ -1,6 +1,7 @@
 """TUTOR's stages, and its runs."""
 
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from dal.nets.model import Model
 from dal.seeds import derive
 from dal.settings import RunSettings, SamplerSettings, TutorSettings
 from dal.tutor import densities, integrity, kernel, samplers
+from dal.tutor.fitting import GRID
 from dal.tutor.material import prepare
 from dal.tutor.teachers import blend_weights
 
@@ -174,7 +176,7 @@ def run(dal):
 
 def test_the_papers_recipe_and_ours_share_dnn1_and_count_what_they_save(run):
     paper, ours = (
-        run("tutor", "a"),
+        run("tutor", "a", "tutor.effort=0.15"),
         run("tutor_plus", "b", "tutor.max_params=120", "tutor.effort=0.15"),
     )
     assert list(paper.index) == ["teacher", "dnn1", "scheme_a", "scheme_b", "dnn2", "dnn3"]
@@ -215,13 +217,9 @@ def test_test_rows_change_no_sample_label_or_choice(run, experiment):
 
 def test_pca_is_paid_for(run):
     metrics = run("tutor", "a", "tutor.pca=3", "tutor.shrink=none", "scheme=a", "sampler=kde")
-    inputs, (dnn1, dnn2) = 1 + 1 + 3, metrics.loc[["dnn1", "dnn2"], "flops"]
-    assert (dnn2 - 2 * 3 - dnn1) / (2 * (inputs - 7)) in (
-        64,
-        100,
-        128,
-        256,
-    )  # the first layer's width
+    inputs = 1 + 1 + 3  # a component, a flag for gaps and the solvents
+    grid = [sum(a * b for a, b in pairwise([inputs, *hidden, 3])) for hidden in GRID]
+    assert metrics.loc["dnn2", "flops"] / 2 - 3 in grid  # the projection has 3 weights
 
 
 def test_one_class_and_too_many_labels_are_named(run):

@@ -57,7 +57,8 @@ def largest_cluster(pool: Tensor, labelled: Tensor, count: int) -> Picks:
 
     With no labelled rows it starts from the row farthest from the mean.
     """
-    rows, values = [], []
+    rows: list[Tensor] = []
+    values = []
     with fast_products(len(pool) > 1000):
         clusters = _Clusters(pool, labelled if len(labelled) else pool.mean(0, True), count)
         for _ in progress.track(range(count), "rows picked"):

@@ -65,7 +65,7 @@ def parsed(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
 
 def reading(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
     given = {key: getattr(args, key, None) for key in ("task", "decimal", "dates", "encoding")}
-    lists = {
+    lists: dict[str, Any] = {
         key: [*getattr(base, key), *getattr(args, key, [])]
         for key in ("missing", "ignore", "categorical")
     }

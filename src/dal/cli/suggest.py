@@ -41,6 +41,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--count", type=_count, metavar="N|auto", help="how many; by default auto")
     options.add_learning(parser)
     args = options.parsed(parser, argv)
+    from dal.data.batches import written_by_us
     from dal.data.writing import OURS, SUFFIXES, beside, write_like
 
     state, settings = options.learning(args, SUFFIXES)
@@ -49,7 +50,7 @@ def main(argv: list[str]) -> None:
     from dal.nets.device import pick_device
 
     found = suggest(state, args.count, settings, pick_device(settings.device))
-    cells = state.table.sheet.cells.iloc[found.rows].copy()
+    cells = state.table.sheet.cells.iloc[found.rows].drop(columns=written_by_us(state.table))
     cells[state.target.name] = ""
     ours = (
         found.rows,

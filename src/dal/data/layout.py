@@ -17,6 +17,26 @@ def snapped(values: np.ndarray, real: np.ndarray) -> np.ndarray:
     return values.clip(levels[0], levels[-1])
 
 
+def largest_with_quotas(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each row's column of largest score, but a column that this leaves with under half of its
+    real share takes the rows where it scores highest. So rare categories do not vanish."""
+    chosen, fixed = scores.argmax(1), np.zeros(len(scores), dtype=bool)
+    for rare in np.argsort(shares)[np.sort(shares) > 0]:
+        wanted = max(1, int(shares[rare] * len(scores) / 2))
+        rows = np.flatnonzero(chosen == rare)
+        if len(rows) < wanted:
+            appeal = np.where(chosen == rare, np.inf, np.where(fixed, -np.inf, scores[:, rare]))
+            rows = np.argsort(-appeal, kind="stable")[:wanted]
+            rows = rows[~fixed[rows]]
+        chosen[rows], fixed[rows[:wanted]] = rare, True
+    return chosen
+
+
+def _with_rest(entries: np.ndarray) -> np.ndarray:
+    """What a block lacks of 1 comes first, and stands for an empty cell."""
+    return np.column_stack([1 - entries.sum(1), entries])
+
+
 @dataclass(frozen=True)
 class Layout:
     """`numbers` are the places of numeric columns, and `blocks` those of each category or flag.
@@ -44,22 +64,17 @@ class Layout:
         return cls(np.array(numbers, dtype=np.int64), blocks, owner, seen)
 
     def codes(self, x: np.ndarray) -> np.ndarray:
-        """Each block's largest entry, (rows, blocks).
-
-        Where real rows have empty cells, what a block lacks of 1 competes as the code -1.
-        """
-        codes = np.zeros((len(x), len(self.blocks)), dtype=np.int64)
-        for index, block in enumerate(self.blocks):
-            entries = np.where(self.seen[:, block].any(0), x[:, block], -np.inf)
-            codes[:, index] = entries.argmax(1)
-            if not self.seen[:, block].any(1).all():
-                codes[1 - x[:, block].sum(1) > entries.max(1), index] = -1
-        return codes
+        """The entry that is set in each block of tidy rows, (rows, blocks), or -1 for none."""
+        codes = [_with_rest(x[:, block]).argmax(1) - 1 for block in self.blocks]
+        return np.array(codes, dtype=np.int64).reshape(len(codes), len(x)).T
 
     def tidy(self, x: np.ndarray) -> np.ndarray:
         """Categories snap to one entry, and numbers to what was seen."""
         tidied = np.zeros(x.shape, dtype=np.float32, order="F")
-        for block, codes in zip(self.blocks, self.codes(x).T, strict=True):
+        for block in self.blocks:
+            shares = _with_rest(self.seen[:, block]).mean(0)
+            scores = np.where(shares > 0, _with_rest(x[:, block]), -np.inf)
+            codes = largest_with_quotas(scores, shares) - 1
             tidied[:, block] = codes[:, None] == np.arange(len(block))
         for place in self.numbers:
             tidied[:, place] = snapped(x[:, place], self.seen[:, place])

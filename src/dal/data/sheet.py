@@ -102,7 +102,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 def _read_workbook(path: Path) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
         for name in book.sheet_names:
-            grid = book.parse(name, header=None, dtype=object, na_filter=False)
+            grid = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
             if not grid.empty:
                 break
     _check_size(path, *grid.shape)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -55,7 +55,7 @@ def stack_limit(floats: int, device: torch.device) -> int:
 
 @contextmanager
 def _precision(mode: str) -> Iterator[None]:
-    matmul: Any = torch.backends.mkldnn.matmul
+    matmul = cast(Any, torch.backends.mkldnn).matmul
     before, matmul.fp32_precision = matmul.fp32_precision, mode
     try:
         yield

@@ -44,7 +44,11 @@ def _encoded(add: _Builder, column: Number | Category, name: str) -> list[str]:
     cells = add("Reshape", name, [-1, 1])
     if isinstance(column, Category):
         codes = list(range(column.width))
-        options = {"keys_strings": column.levels, "values_int64s": codes, "default_int64": -1}
+        options: dict[str, Any] = {
+            "keys_strings": column.levels,
+            "values_int64s": codes,
+            "default_int64": -1,
+        }
         code = add("LabelEncoder", cells, domain="ai.onnx.ml", **options)
         return [add.as_float(add("Equal", code, [codes]))]
     scaled = add.as_float(add("Div", add("Sub", cells, column.centre), column.scale))

@@ -30,8 +30,11 @@ class Gradients:
 
 
 class Trainable(Protocol):
-    weights: list[Tensor]
-    biases: list[Tensor]
+    @property
+    def weights(self) -> list[Tensor]: ...
+
+    @property
+    def biases(self) -> list[Tensor]: ...
 
     def backpropagation(
         self, rows: int, loss: Loss, into: Gradients, seed: int

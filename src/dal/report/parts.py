@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -55,14 +56,13 @@ def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
 
 
 def legend_below(figure: Figure) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     columns = min(len(entries), int(figure.get_figwidth() / 1.8))
-    figure.legend(
-        entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
-    )
+    options: dict[str, Any] = {"loc": "outside lower center", "ncols": columns, "frameon": False}
+    figure.legend(entries.values(), entries, **options)
 
 
 def log_labels(ax: Axes, counts: Iterable[int]) -> None:

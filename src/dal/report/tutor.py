@@ -176,6 +176,8 @@ def _sizes(metrics: pd.DataFrame, sizes: pd.DataFrame, classes: bool) -> Plot:
         teacher = factor * column(rows, "teacher", measure).mean()
         ax.axhline(teacher, color=colour["teacher"], linestyle="--", linewidth=1, label="teacher")
         ax.set(xscale="log", title=literal(dataset), xlabel="parameters")
+        low, high = np.log10(ax.get_xlim())
+        ax.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
         ax.tick_params(which="minor", labelbottom=False)
         ax.set_ylabel("test accuracy (%)" if classes else "test RMSE")
     legend_below(figure)

@@ -25,7 +25,7 @@ def _mixture(z: np.ndarray, y: np.ndarray, size: int, seed: int) -> Mixture:
     kept = [k for k in range(count) if (owners == k).sum() >= size / 4] or [-1]
     groups = [z[owners == k] if k >= 0 else z for k in kept]
     centred = [group - group.mean(0) for group in groups]
-    pooled = sum(part.T @ part for part in centred) / sum(map(len, centred))
+    pooled = np.sum([part.T @ part for part in centred], axis=0) / sum(map(len, centred))
     lean = width / (width + 4 * rows / np.sqrt(size / SIZES[0]))
     pooled = (1 - lean) * pooled + np.diag(lean * pooled.diagonal() + 1e-3)
     prior = size / 2 + width

@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from dal import progress
 from dal.data.decoding import decode, like_real
 from dal.data.encoding import Encoder
+from dal.data.layout import largest_with_quotas
 from dal.data.targets import Classes
 from dal.errors import SettingError
 from dal.seeds import derive
@@ -30,18 +31,6 @@ class Synthetic:
     audit: Audit
 
 
-def _classes(shares: np.ndarray, real: np.ndarray) -> np.ndarray:
-    """The likeliest classes, but a class left with under half its real share takes the rows
-    where it is likeliest."""
-    chosen, fixed = shares.argmax(1), np.zeros(len(shares), dtype=bool)
-    for rare in np.argsort(real):
-        wanted = max(1, int(real[rare] * len(shares) / 2))
-        rows = np.argsort(-np.where(fixed, -1, shares[:, rare] + (chosen == rare)))[:wanted]
-        rows = rows[~fixed[rows]]
-        chosen[rows], fixed[rows] = rare, True
-    return chosen
-
-
 def _table(
     encoder: Encoder, data: Material, real: pd.DataFrame, count: int, settings: RunSettings
 ) -> tuple[pd.DataFrame, np.ndarray]:
@@ -57,7 +46,7 @@ def _table(
     features, y = pd.concat(frames, ignore_index=True), np.concatenate(taught)
     if isinstance(data.target, Classes):
         names = np.array(data.target.names, dtype=data.labels.dtype)
-        return features, names[_classes(y, data.y.mean(0))]
+        return features, names[largest_with_quotas(y, data.y.mean(0))]
     return features, like_real(data.target.restore(y), data.labels)
 
 
