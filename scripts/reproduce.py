@@ -69,6 +69,15 @@ def estimated_hours(name, overrides, device):
     return seconds / 3600
 
 
+def smaller(name):
+    """For budget=smoke: two tables of each study, and few of their rows."""
+    tables = ",".join(composed([f"experiment={name}"]).datasets[-2:])
+    sizes = (
+        "active.pool=1000 active.test=500 active.initial=200 active.batch=100 tutor.labelled=200"
+    )
+    return [f"datasets=[{tables}]", "dataset.rows=2000", "repeats=1", *sizes.split()]
+
+
 def run_study(name, overrides, out, workers):
     """Its failure, or None. Progress goes to a log, since several studies run at once."""
     threads = str(max(1, os.cpu_count() // workers))
@@ -93,16 +102,6 @@ def main():
     args = parser.parse_args()
     out, studies = args.out or Path(f"outputs/reproduce-{args.budget}"), args.studies or STUDIES
     overrides, device = [f"budget={args.budget}", f"device={args.device}"], pick_device(args.device)
-    if args.budget == "smoke":
-        overrides += [
-            "repeats=1",
-            "dataset.rows=3000",
-            "active.pool=1000",
-            "active.test=500",
-            "active.initial=200",
-            "active.batch=100",
-            "tutor.labelled=200",
-        ]
     workers = min(4, os.cpu_count()) if device.type == "cpu" else 1
     if args.budget == "paper":
         hours = sum(estimated_hours(name, overrides, device) for name in studies)
@@ -111,9 +110,10 @@ def main():
             flush=True,
         )
     (out / "logs").mkdir(parents=True, exist_ok=True)
+    own = {name: smaller(name) if args.budget == "smoke" else [] for name in studies}
     with ThreadPoolExecutor(workers) as pool:
         try:
-            ends = list(pool.map(lambda name: run_study(name, overrides, out, workers), studies))
+            ends = list(pool.map(lambda n: run_study(n, overrides + own[n], out, workers), studies))
         except KeyboardInterrupt:
             pool.shutdown(cancel_futures=True)
             sys.exit("Interrupted. Give the same command to carry on.")

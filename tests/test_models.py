@@ -165,9 +165,9 @@ def test_synthetic_rows_have_the_tables_own_columns_types_and_ranges(dal):
 
 
 def test_the_audit_catches_a_sampler_that_gives_rows_away(dal):
-    real = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 20))).add_prefix("x")
+    real = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 20))).add_prefix("x")
     real.assign(y=real["x0"] * 3).to_csv("t.csv", index=False)
-    line = f"synth t.csv --target y --rows 5000 --out s.csv --force {QUICK}"
+    line = f"synth t.csv --target y --rows 3000 --out s.csv --force {QUICK}"
     assert "Do not share it" in dal(f"{line} sampler=kde").err
     assert "Do not share it" not in dal(line).err
 

@@ -23,6 +23,7 @@ SAVED = {
     "a saved index": "".join(
         f"{i},{line}\n" for i, line in zip(["", 0, 1, 2], CLEAN.splitlines(), strict=True)
     ),
+    "a rule under the header": CLEAN.replace("y\n", "y\n---,-,,-\n"),
     "NA": CLEAN.replace("\n,b", "\nNA,b"),
     "#N/A": CLEAN.replace("\n,b", "\n#N/A,b"),
     "a dash": CLEAN.replace("\n,b", "\n-,b"),

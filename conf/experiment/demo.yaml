@@ -1,10 +1,10 @@
 # @package _global_
 # A one-minute comparison on a built-in function
-defaults:
-  - override /dataset: borehole
-
 repeats: 5
 baselines: [random, mcdue, maxmin]
+model:
+  hidden: [256, 128]
+  dropout: 0.02 # the function has no noise
 active:
   initial: 64
   batch: 64

@@ -6,7 +6,7 @@ defaults:
 protocol: dolan_more
 datasets: [kegg, ct, news, sgemm, blog, year, rosenbrock2000]
 baselines: [random, batch_maxmin]
-repeats: 4 # problems for each data set
+repeats: 3 # problems for each data set
 train:
   initial_steps: 4000
   steps: 1500

@@ -4,7 +4,7 @@ defaults:
   - tutor
 
 datasets: [covertype, letter, pendigits]
-repeats: 2
+repeats: 1
 sampler:
   rows: 30000
 tutor:

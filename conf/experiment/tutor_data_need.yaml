@@ -3,7 +3,7 @@
 defaults:
   - tutor
 
-datasets: [adult, covertype, dna, letter, musk, pendigits, satimage, seizure, sensorless]
+datasets: [covertype, letter, pendigits, satimage, sensorless]
 repeats: 1
 sampler:
   rows: 30000

@@ -12,7 +12,7 @@ from dal.nets.model import Model
 from dal.report.stats import geometric_mean
 from dal.seeds import derive
 from dal.settings import DatasetSettings
-from dal.tutor.sharing import synthesise
+from dal.tutor.sharing import audit_of
 
 
 def _score(predicted, truth, task):
@@ -61,11 +61,11 @@ def main(options):
 
 def sharing(options):
     """2,000 rows of each table: 1,600 to learn from, and 400 held out for the audit."""
-    settings, lines = composed(["experiment=plus_table", "sampler=copula"]), []
+    settings, lines = composed(["experiment=plus_table", "sampler=local"]), []
     for name in settings.datasets:
         data = load_dataset(DatasetSettings(name, rows=2000))
         given = data.features, data.labels, data.task
-        audit = synthesise(*given, 20_000, settings, torch.device(options.device)).audit
+        audit = audit_of(*given, 20_000, settings, torch.device(options.device))
         lines.append({"dataset": name} | audit._asdict())
     table = pd.DataFrame(lines).set_index("dataset")
     table.loc["mean"] = table.mean()

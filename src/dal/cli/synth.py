@@ -15,7 +15,7 @@ def main(argv: list[str]) -> None:
     from dal.data.decoding import spelt_like
     from dal.data.writing import SUFFIXES, write_like
 
-    state, settings = options.learning(args, SUFFIXES, preset=("sampler=copula",))
+    state, settings = options.learning(args, SUFFIXES, preset=("sampler=local",))
     start_torch()
     from dal.nets.device import pick_device
     from dal.tutor.sharing import synthesise

@@ -151,9 +151,11 @@ def _regularity(lines: list[str], separator: str) -> int:
 def _under_header(grid: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Drop titles, empty rows and empty columns, and name the columns from the header."""
     filled = grid.apply(lambda column: column.astype(str).str.strip() != "")
-    if not filled.any(axis=None):
-        return pd.DataFrame()
     rows = filled.any(axis=1)
+    head = grid.head(HEAD_LINES).astype(str)  # a rule of dashes under the header is no row
+    rows[head.index] &= ~head.apply(lambda column: column.str.fullmatch(r"[\s=_-]*")).all(axis=1)
+    if not rows.any():
+        return pd.DataFrame()
     grid, filled = grid[rows], filled[rows]
     # A title fills a cell or two. The header names every column, but for a saved index.
     counts = filled.head(HEAD_LINES).sum(axis=1).to_numpy()

@@ -38,10 +38,15 @@ class Audit(NamedTuple):
         return faults
 
 
+def column_scales(x: np.ndarray) -> np.ndarray:
+    """Standard deviations, but 1 for flags and constants."""
+    spread = x.std(0)
+    return np.where(np.isin(x, (0, 1)).all(0) | (spread == 0), np.float32(1), spread)
+
+
 def membership_auc(synthetic: np.ndarray, members: np.ndarray, others: np.ndarray) -> float:
     """How often a row that was used lies nearer to a synthetic row than one that was not."""
-    spread = np.concatenate([members, others]).std(0)
-    scale = np.where(np.isin(members, (0, 1)).all(0) | (spread == 0), 1, spread)
+    scale = column_scales(np.concatenate([members, others]))
     centres = torch.from_numpy(synthetic / scale).double()
     used, unused = (
         nearest_distance(torch.from_numpy(rows[:: -(-len(rows) // _TESTED)] / scale), centres)

@@ -44,10 +44,10 @@ def _neighbours(
     return near_rows(real, data.layout, _count(data, settings), random)
 
 
-def _copula(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
-    from dal.tutor.copula import copula_rows
+def _local(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
+    from dal.tutor.local import local_rows
 
-    return copula_rows(data, _count(data, settings), random)
+    return local_rows(data, _count(data, settings), random)
 
 
 def _ctgan(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
@@ -78,7 +78,7 @@ SAMPLERS: dict[str, Sampler] = {
     "mixture": _mixture,
     "kde": _kde,
     "neighbours": _neighbours,
-    "copula": _copula,
+    "local": _local,
     "ctgan": _ctgan,
 }
 

@@ -50,7 +50,7 @@ def _table(
     return features, like_real(data.target.restore(y), data.labels)
 
 
-def _audit(
+def audit_of(
     features: pd.DataFrame,
     labels: np.ndarray,
     task: str,
@@ -97,7 +97,7 @@ def synthesise(
         raise SettingError("sampler=best is for training. Name one from: dal list sampler.")
     check_labels(labels, task, FEWEST_LABELS + 2)
     with progress.task("audit, then table", 2) as advance:
-        audit = _audit(features, labels, task, count, settings, device)
+        audit = audit_of(features, labels, task, count, settings, device)
         advance(1)
         encoder, data = prepare(features, labels, task, settings, settings.seed, device)
         return Synthetic(*_table(encoder, data, features, count, settings), audit)

@@ -1,0 +1,62 @@
+"""Rows for sharing: draws from the spread of a few like rows, kept away from every real one."""
+
+import numpy as np
+import torch
+from sklearn.neighbors import NearestNeighbors
+
+from dal.data.layout import Layout
+from dal.nets.distances import nearest_centre
+from dal.tutor.audit import column_scales, membership_auc
+from dal.tutor.material import Material
+
+# From faithful to safe: rows in a group, and the room kept clear around each real row, as a share
+# of the distance to its nearest neighbour.
+LADDER = ((10, 0.6), (10, 0.8), (10, 0.9), (15, 1.0), (40, 1.0), (150, 1.0))
+SAFE_AUC = 0.58
+SPREAD = 1.1
+MOST_ROWS = 10_000
+_TRIES = 6
+
+
+def _draw(
+    x: np.ndarray,
+    y: np.ndarray,
+    layout: Layout,
+    rung: tuple[int, float],
+    count: int,
+    random: np.random.Generator,
+) -> np.ndarray:
+    size, scale = min(rung[0], len(x)), column_scales(x)
+    z = x / scale
+    placed = np.column_stack([z, (100 if y.shape[1] > 1 else 1) * y])  # a group keeps to one class
+    groups = NearestNeighbors(n_neighbors=size).fit(placed).kneighbors(placed)[1]
+    distinct = np.unique(z, axis=0)
+    gaps = NearestNeighbors(n_neighbors=min(2, len(distinct))).fit(distinct).kneighbors(distinct)[0]
+    real = torch.from_numpy(distinct).float()
+    margins = real.square().sum(1) - torch.from_numpy(rung[1] * gaps[:, -1]).float().square()
+    kept: list[np.ndarray] = []
+    while sum(map(len, kept)) < count:
+        shares = random.standard_normal((size, count), dtype=np.float32)
+        shares = (shares - shares.mean(0)) * (SPREAD / (size - 1) ** 0.5) + 1 / size
+        members = groups[random.integers(len(x), size=count)].T
+        rows = np.zeros((count, x.shape[1]), dtype=np.float32)
+        for share, member in zip(shares, members, strict=True):
+            rows += share[:, None] * x[member]
+        rows = layout.tidy(rows)
+        made = torch.from_numpy(rows / scale).float()
+        clear = nearest_centre(made, real, margins)[0] + made.square().sum(1) > 0
+        # A table of few combinations may leave no room. The audit then has the last word.
+        kept.append(rows[clear.numpy()] if len(kept) < _TRIES else rows)
+    return np.concatenate(kept)[:count]
+
+
+def local_rows(data: Material, count: int, random: np.random.Generator) -> np.ndarray:
+    """On the first rung of the ladder at which the membership test, on validation rows, is safe."""
+    train, others = random.permutation(data.train)[:MOST_ROWS], data.x[data.validation]
+    doubt = max(0.0, 0.3 / np.sqrt(len(others)) - 0.02)  # few rows may pass by luck
+    for rung in LADDER:
+        trial = _draw(data.x[train], data.y[train], data.layout, rung, min(count, 10_000), random)
+        if membership_auc(trial, data.x[train], others) <= SAFE_AUC - doubt:
+            break
+    every = random.permutation(len(data.x))[:MOST_ROWS]
+    return _draw(data.x[every], data.y[every], data.layout, rung, count, random)
