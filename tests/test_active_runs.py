@@ -8,6 +8,7 @@ import pytest
 
 from conftest import designs, graded, without_times
 from dal.data.splits import split_for_active
+from dal.data.targets import Classes, Quantity, continued
 from dal.seeds import derive
 from dal.settings import ActiveSettings
 
@@ -58,7 +59,7 @@ def test_a_seed_gives_the_same_results_whatever_runs_beside_it(run):
 
 
 @pytest.mark.parametrize(
-    "extra", ["train.warm_start=true", "active.patience=1", "active.batch=auto"]
+    "extra", ["train.warm_start=false", "active.patience=1", "active.batch=auto"]
 )
 def test_test_rows_and_unrevealed_labels_change_no_pick(run, extra):
     words = "repeats=1", "baselines=[mcdue,maxmin,random]", extra
@@ -131,3 +132,16 @@ def test_fractions_are_shares_of_the_table():
     assert (len(split.initial), len(split.pool), len(split.test)) == (9765, 29_296, 9765)
     assert len({*split.initial, *split.pool, *split.test}) == 48_826
     assert (split_for_active(48_827, replace(sizes, initial=100), 0).test == split.test).all()
+
+
+def test_warm_weights_keep_their_coding_only_while_it_suits_the_labels():
+    def coding(*labels):
+        return Quantity.fit(np.array(labels, dtype=float), "auto")
+
+    first = coding(0, 1, 5)
+    assert continued(first, coding(0, 1, 5, 14)) == Quantity(0.0, 2.0, ceiling=28.0)
+    assert continued(first, coding(0, 1, 5, -1)) is None
+    assert continued(first, coding(0, 1, 5, 500)) is None
+    assert continued(coding(3, 3), coding(3, 3, 4)) is None
+    assert continued(Classes(["a", "b"]), Classes(["a", "b"])) == Classes(["a", "b"])
+    assert continued(Classes(["a", "b"]), Classes(["a", "b", "c"])) is None

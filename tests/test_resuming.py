@@ -17,7 +17,7 @@ from filelock import FileLock
 from conftest import ROOT, designs, graded, spawn, without_times
 
 TABLE = "budget=smoke dataset=table dataset.path=t.csv dataset.target=yield"
-ACTIVE = f"run experiment=active {TABLE} model.hidden=[16,16] active.rounds=8 train.warm_start=true"
+ACTIVE = f"run experiment=active {TABLE} model.hidden=[16,16] active.rounds=8"
 TUTOR = f"run experiment=tutor {TABLE} tutor.labelled=100"
 FIXTURES = ROOT / "tests/fixtures"
 

@@ -22,5 +22,5 @@ variants:
   score with dropout 0.5: { strategy: { dropout: 0.5 } }
   8 passes: { strategy: { passes: 8 } }
   256 passes: { strategy: { passes: 256 } }
-  warm starts: { train: { warm_start: true } }
+  restarts: { train: { warm_start: false } }
   no input scales: { train: { scale_gain: 0 } }

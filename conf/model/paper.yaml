@@ -12,7 +12,6 @@ train:
   l2: 1.0e-5
   weight_decay: 0
   scale_gain: 0
-  warm_start: true
   # The paper names no optimiser or minibatch.
   batch_size: 256
   lr: 2.0e-3

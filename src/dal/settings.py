@@ -98,7 +98,7 @@ class TrainSettings:
     l2: float = 0.0
     weight_decay: float = 0.2
     scale_gain: float = 15.0
-    warm_start: bool = False
+    warm_start: bool = True
     cuda_graph: bool = False
 
     def __post_init__(self) -> None:

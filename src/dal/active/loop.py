@@ -17,7 +17,7 @@ from dal.arrays import Arrays, nest, unnest
 from dal.data.datasets import Dataset
 from dal.data.encoding import Encoder
 from dal.data.splits import Split
-from dal.data.targets import Quantity, fit_target, target_from
+from dal.data.targets import continued, fit_target, target_from
 from dal.nets.device import clock
 from dal.nets.learner import Job, Learner, fit_all
 from dal.nets.stack import Stack
@@ -115,10 +115,8 @@ class Simulation:
         """The only place where labels are revealed."""
         labels, train = self.data.labels[problem.rows[labelled]], self.settings.train
         target, start = fit_target(labels, self.data.task, self.settings.model.link), None
-        if before and train.warm_start:
-            kept = before.target
-            if (isinstance(kept, Quantity) and kept.scale) or kept == target:
-                target, start = kept, before.stack
+        if before and train.warm_start and (kept := continued(before.target, target)):
+            target, start = kept, before.stack
         steps = train.steps_for(len(labels), initial=not self.round)
         return Job(problem.x[labelled], labels, target, self._seed(problem, "train"), steps, start)
 
@@ -177,7 +175,7 @@ class Simulation:
         }
         covers = rules.coverage and self.round == rules.rounds and self.data.task == "regression"
         if covers or stopping.needs_estimates(rules):
-            job = self._job(problem, arm.labelled)
+            job = replace(self._job(problem, arm.labelled), target=learner.target)
             folds = cross_validate(job, self.settings.model, self.settings.train)
             weights = standing(learner, job.x, problem.x[arm.pool])
             misses = job.target.misses(folds.predicted, job.labels)

@@ -1,6 +1,6 @@
 """A target as a network sees it, and the errors of predictions in the target's own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import special
 
 LEAST_PROBABILITY = 1e-6
 _HEADROOM = 2.0  # through an exponential, predictions stop at this multiple of the largest label
+_DRIFT = 4.0  # trained weights still serve while the labels' scale stays within this factor
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,14 @@ Target = Quantity | Classes
 
 def fit_target(labels: np.ndarray, task: str, link: str = "identity") -> Target:
     return Quantity.fit(labels, link) if task == "regression" else Classes.fit(labels)
+
+
+def continued(old: Target, new: Target) -> Target | None:
+    """The coding under which weights trained for `old` go on with the labels of `new`, if any."""
+    if isinstance(old, Classes) or isinstance(new, Classes):
+        return old if old == new else None
+    alike = old.loss == new.loss and old.scale / _DRIFT < new.scale < old.scale * _DRIFT
+    return replace(old, ceiling=new.ceiling) if alike else None
 
 
 def target_from(fields: dict[str, Any]) -> Target:
