@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import time
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,7 +42,8 @@ def progress_in(folder):
 
 
 def interrupt(line, out, how, delay=0.0):
-    before, process = progress_in(out), spawn(f"{line} out={out}")
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores Ctrl-C
+    before, process = progress_in(out), spawn(f"{line} out={out}", preexec_fn=heed)
     while progress_in(out) <= before:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.002)
