@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-os.environ["PANDAS_INFER_STRING"] = "1"  # as the command sets it, for pandas 2
+os.environ["PANDAS_FUTURE_INFER_STRING"] = "1"  # as the command sets it, for pandas 2
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run side by side
 
 import numpy as np

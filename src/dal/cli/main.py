@@ -70,9 +70,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if verb in ("-h", "--help", "help", "--version"):
         print(f"dal {dal.__version__}" if verb == "--version" else _usage())
         return 0
-    os.environ["PANDAS_INFER_STRING"] = (
-        "1"  # pandas 2, which CTGAN needs, then treats text as 3 does
-    )
+    # pandas 2, which CTGAN needs, then treats text as pandas 3 does.
+    os.environ["PANDAS_FUTURE_INFER_STRING"] = "1"
     show_notices()
     try:
         if verb not in VERBS:
