@@ -208,7 +208,8 @@ def name_of(value: Any) -> str:
 def as_names(column: pd.Series) -> pd.Series:
     if column.dtype == "str":
         return column
-    return column.astype(object).map(name_of, na_action="ignore").astype(str)
+    names = column.astype(object).map(name_of, na_action="ignore").astype(str)
+    return names.mask(column.isna().to_numpy())  # pandas 2 spells a gap as text
 
 
 def _levels(column: pd.Series) -> list[str]:
