@@ -70,8 +70,10 @@ def estimated_hours(name, overrides, device):
 
 
 def smaller(name):
-    """For budget=smoke: two tables of each study, and few of their rows."""
-    tables = ",".join(composed([f"experiment={name}"]).datasets[-2:])
+    """For budget=smoke: one table of a study, or two where that is quick, and few of their rows."""
+    settings = composed([f"experiment={name}"])
+    slow = settings.variants or "tutor" in settings.protocol or len(settings.strategies) > 3
+    tables = ",".join(settings.datasets[-1 if slow else -2 :])
     sizes = (
         "active.pool=1000 active.test=500 active.initial=200 active.batch=100 tutor.labelled=200"
     )
