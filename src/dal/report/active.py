@@ -4,7 +4,16 @@ import numpy as np
 import pandas as pd
 
 from dal.report import stats
-from dal.report.parts import Plot, Section, Table, colours, legend_below, literal, panels
+from dal.report.parts import (
+    Plot,
+    Section,
+    Table,
+    colours,
+    legend_below,
+    literal,
+    panels,
+    variants_plot,
+)
 from dal.report.runs import Group
 
 TITLES = {
@@ -170,21 +179,9 @@ def section(group: Group) -> Section:
             if baselines and rows["round"].max():
                 result.plots.append(_ratios(rows, dataset, ours, baselines))
         if crowded:
-            result.plots.append(_variants(metrics[metrics["strategy"] == ours], rounds))
+            last = _final(metrics[metrics["strategy"] == ours], rounds).sort_index()
+            measure = measures(last)[0]
+            result.plots.append(variants_plot(last, last[measure], f"final {TITLES[measure]}"))
     if everything["round"].max():
         result.tables.append(Table("costs", "The mean cost of a round.", _costs(everything)))
     return result
-
-
-def _variants(metrics: pd.DataFrame, rounds: int) -> Plot:
-    measure, last = measures(metrics)[0], _final(metrics, rounds).sort_index()
-    datasets = list(last.groupby("dataset", sort=False))
-    figure, axes = panels(len(datasets), 2)
-    figure.set_size_inches(figure.get_figwidth() * 1.4, figure.get_figheight() * 1.3)
-    for ax, (dataset, rows) in zip(axes, datasets, strict=True):
-        values = rows.groupby("variant", sort=False)[measure]
-        names = [literal(name) for name, _ in values]
-        ax.errorbar(values.mean(), names, xerr=values.std().fillna(0), fmt="o", ms=4)
-        ax.invert_yaxis()
-        ax.set(title=literal(dataset), xlabel=f"final {TITLES[measure]}")
-    return Plot("variants", "Each variant's mean and standard deviation over repeats.", figure)

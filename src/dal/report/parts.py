@@ -55,6 +55,20 @@ def panels(count: int, columns: int = 3) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
+def variants_plot(finals: pd.DataFrame, values: pd.Series, label: str) -> Plot:
+    """A panel for each data set of `finals`, with a line for each variant."""
+    datasets = list(finals.assign(value=values).groupby("dataset", sort=False))
+    figure, axes = panels(len(datasets), 2)
+    height = math.ceil(len(datasets) / 2) * (1 + 0.28 * finals["variant"].nunique())
+    figure.set_size_inches(figure.get_figwidth() * 1.4, height)
+    for ax, (dataset, rows) in zip(axes, datasets, strict=True):
+        own = rows.groupby("variant", sort=False)["value"]
+        names = [literal(name) for name, _ in own]
+        ax.errorbar(own.mean(), names, xerr=own.std().fillna(0), fmt="o", ms=4)
+        ax.set(title=literal(dataset), xlabel=label, ylim=(len(names) - 0.5, -0.5))
+    return Plot("variants", "Each variant's mean and standard deviation over repeats.", figure)
+
+
 def legend_below(figure: Figure) -> None:
     entries: dict[str, Any] = {}
     for ax in figure.axes:

@@ -14,6 +14,7 @@ from dal.report.parts import (
     literal,
     log_labels,
     panels,
+    variants_plot,
 )
 from dal.report.runs import Group
 
@@ -187,22 +188,10 @@ def _sizes(metrics: pd.DataFrame, sizes: pd.DataFrame, classes: bool) -> Plot:
 
 
 def _variants(metrics: pd.DataFrame, classes: bool) -> Plot:
-    measure, factor = ("test_accuracy", 100) if classes else ("rmse", 1)
     finals = metrics.groupby(CASE, sort=False).tail(1)
-    datasets = list(finals.groupby("dataset", sort=False))
-    figure, axes = panels(len(datasets))
-    figure.set_figwidth(figure.get_figwidth() * 1.25)
-    for ax, (dataset, rows) in zip(axes, datasets, strict=True):
-        values = rows.groupby("variant", sort=False)[measure]
-        names = [literal(name) for name, _ in values]
-        ax.errorbar(
-            factor * values.mean(), names, xerr=factor * values.std().fillna(0), fmt="o", ms=4
-        )
-        ax.invert_yaxis()
-        ax.set(title=literal(dataset), xlabel="test accuracy (%)" if classes else "test RMSE")
-    return Plot(
-        "variants", "Each variant's final network: the mean and standard deviation.", figure
-    )
+    if classes:
+        return variants_plot(finals, 100 * finals["test_accuracy"], "test accuracy (%)")
+    return variants_plot(finals, finals["rmse"], "test RMSE")
 
 
 def section(group: Group) -> Section:
