@@ -25,7 +25,8 @@ def points_of(group: Group) -> pd.DataFrame:
 
 
 def statistics(points: pd.DataFrame) -> pd.DataFrame:
-    return points.groupby(["dataset", "seed", "repeat"], sort=False).apply(_describe)
+    repeats = points.groupby(["dataset", "seed", "repeat"], sort=False)
+    return repeats[["std", "error"]].apply(_describe)
 
 
 def section(group: Group) -> Section:
