@@ -12,7 +12,7 @@ from dal.active import stopping
 from dal.active.intervals import Intervals
 from dal.active.query import Query
 from dal.active.strategies import find_strategy
-from dal.active.validation import cross_validate, standing
+from dal.active.validation import Folds, cross_validate, standing
 from dal.arrays import Arrays, nest, unnest
 from dal.data.datasets import Dataset
 from dal.data.encoding import Encoder
@@ -181,12 +181,18 @@ class Simulation:
             misses = job.target.misses(folds.predicted, job.labels)
             line["estimated_error"] = job.target.error(misses, weights)
             if covers:
-                half = Intervals.fit(job, learner, folds).half_width(problem.test)
-                errors = np.abs(predicted - truth)
-                wide = half > np.median(half)
-                line["coverage"] = float(np.mean(errors <= half))
-                line["wide_over_narrow"] = float(errors @ wide / max(errors @ ~wide, 1e-12))
+                line |= self._coverage(job, folds, problem.test, truth)
         return line
+
+    def _coverage(self, job: Job, folds: Folds, x: Tensor, truth: np.ndarray) -> dict[str, float]:
+        """Of a network trained afresh, as the folds are and as users get it with its intervals."""
+        learner = self._fit([job])[0]
+        half = Intervals.fit(job, learner, folds).half_width(x)
+        errors, wide = np.abs(learner.predict(x) - truth), half > np.median(half)
+        return {
+            "coverage": float(np.mean(errors <= half)),
+            "wide_over_narrow": float(errors @ wide / max(errors @ ~wide, 1e-12)),
+        }
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         arrays = nest(
