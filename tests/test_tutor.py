@@ -161,6 +161,12 @@ def test_blend_weights_recover_a_planted_mix():
     )
 
 
+def test_a_blend_of_members_that_nearly_agree_goes_to_the_one_that_is_right():
+    y = RANDOM.normal(size=(1000, 1)) * 0.01
+    scores = y + RANDOM.normal(size=(3, 1000, 1)) * np.array([1e-4, 2e-3, 2e-3])[:, None, None]
+    np.testing.assert_allclose(blend_weights(scores, y), [1, 0, 0], atol=0.02)
+
+
 @pytest.fixture
 def run(dal):
     def call(experiment, out, *words, table=None, status=0):

@@ -172,7 +172,9 @@ class SamplerSettings:
 class TeacherSettings:
     name: str = "blend"
     soft: bool = True
-    members: list[str] = field(default_factory=lambda: ["trees", "boosting", "kernel", "networks"])
+    members: list[str] = field(
+        default_factory=lambda: ["trees", "boosting", "kernel", "networks", "stepped"]
+    )
 
     def __post_init__(self) -> None:
         one_of("teacher.name", self.name, "forest", "blend")
@@ -216,7 +218,7 @@ class TutorSettings:
     shrink: str = "gradual"
     max_params: int | None = None
     price: float = 0.004
-    pool: bool = True
+    pool: bool = False
     sharing: bool = False
     effort: float = 1.0
 

@@ -7,6 +7,7 @@ from dal.experiments import active
 from dal.experiments.study import Study
 from dal.experiments.tutor import Tables, each_repeat
 from dal.seeds import derive
+from dal.settings import changed
 from dal.tutor.fit import fit_model, for_dnn1
 from dal.tutor.fitting import plain_network, predictions
 from dal.tutor.material import prepare
@@ -22,8 +23,9 @@ def _compare(study: Study, arm: Arm) -> list[dict[str, object]]:
     network = plain_network(data, settings.tutor.effort)
     found = {"plain": (predictions(network, data, encoder.transform(unseen)), data.cost(network))}
     pool = table.features.iloc[problem.rows[arm.pool]]
-    for name, own in {"tutored": pool, "tutored without the pool": None}.items():
-        model = fit_model(*given, settings, study.device, own, quiet=True)
+    for name, drawn in {"tutored": False, "tutored with the pool": True}.items():
+        own = changed(settings, {"tutor": {"pool": drawn}})
+        model = fit_model(*given, own, study.device, pool, quiet=True)
         found[name] = model.predict(unseen).values, model.cost
     return [
         {"strategy": arm.strategy, "model": name, "n_train": len(rows)}

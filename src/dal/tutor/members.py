@@ -1,13 +1,16 @@
 """The learners that a blended teacher is made of."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn import ensemble
 
+from dal.data.encoding import Encoder
 from dal.data.targets import Classes
 from dal.nets.learner import Job, Learner, fit_all
 from dal.seeds import derive
@@ -107,9 +110,24 @@ def _networks(data: Material, sets: list[np.ndarray], effort: float) -> list[Sco
     return [_as_scores(partial(mean, own), data) for own in groups]
 
 
+def _stepped(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    """The networks again, on inputs as active learning has them: with steps, and decorrelated."""
+
+    def framed(x: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(x).rename(columns=str)
+
+    def scores(scorer: Scorer, x: np.ndarray) -> np.ndarray:
+        return scorer(encoder.transform(framed(x)))
+
+    encoder = Encoder.fit(framed(data.x), ModelSettings.scaling, ModelSettings.bins)
+    scorers = _networks(replace(data, x=encoder.transform(framed(data.x))), sets, effort)
+    return [partial(scores, scorer) for scorer in scorers]
+
+
 MEMBERS: dict[str, Member] = {
     "trees": _trees,
     "boosting": _boosting,
     "kernel": _kernel,
     "networks": _networks,
+    "stepped": _stepped,
 }

@@ -57,23 +57,24 @@ def blend_weights(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     They are pulled towards equal ones, about as much as by a few more rows.
     """
     count, rows, outputs = scores.shape
-    even = np.full(count, (1.0 if outputs == 1 else 1.5) / count)
-    unit = ((scores.mean(0) - y) ** 2).mean() + 1e-12
+    if outputs == 1:  # a few huge errors make squared errors a noisy guide: the pull is stronger
+        least = ((scores - y) ** 2).mean((1, 2)).min()
+        ridge = np.sqrt(10 * _PULL * least + 1e-12) * np.eye(count)
+        return optimize.nnls(np.r_[scores[:, :, 0].T, ridge], np.r_[y[:, 0], ridge.mean(1)])[0]
+    even = np.full(count, 1.5 / count)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         mixed, pull = np.tensordot(weights, scores, 1), _PULL * (weights - even)
-        if outputs == 1:  # a few huge errors make squared errors a far noisier guide
-            value, slope = ((mixed - y) ** 2).sum() / (20 * unit), (mixed - y) / (10 * unit)
-        else:
-            value, slope = -(special.log_softmax(mixed, 1) * y).sum(), special.softmax(mixed, 1) - y
-        value += pull @ (weights - even) / 2
-        return value / rows, (np.tensordot(scores, slope) + pull) / rows
+        value = -(special.log_softmax(mixed, 1) * y).sum() + pull @ (weights - even) / 2
+        return value / rows, (np.tensordot(scores, special.softmax(mixed, 1) - y) + pull) / rows
 
     return optimize.minimize(loss, even, jac=True, bounds=[(0, None)] * count).x
 
 
 def _blend(data: Material, names: list[str], effort: float) -> Teacher:
     """Weighted by cross-validation, and then refitted on all labelled rows."""
+    if isinstance(data.target, Classes):
+        names = [name for name in names if name != "stepped"] or names
     order = spread_order(data.labels, task_of(data.target), derive(data.seed, "folds"))
     held, every = [order[fold::FOLDS] for fold in range(FOLDS)], np.arange(len(order))
     sets = [*(np.setdiff1d(every, rows) for rows in held), every]
