@@ -1,9 +1,9 @@
 # @package _global_
-# Every strategy for regression, on the same four tables
+# The strategies for regression that need one network, on the same four tables
 defaults:
   - label_savings
 
-baselines: [random, mcdue, mcdue_diverse, maxdet, bait, ensemble, maxmin]
+baselines: [random, mcdue, mcdue_diverse, maxdet, bait, maxmin]
 repeats: 2
 active:
   batch: 512

@@ -155,10 +155,10 @@ def _judged(claim: Claim, groups: list[Group], failures: Mapping[str, str]) -> d
     try:
         if claim.experiment in failures:
             raise NotRun(failures[claim.experiment].removeprefix("dal: "))
-        if len(own) != 1:
-            raise NotRun(
-                f"there are {len(own) or 'no'} kinds of run of experiment={claim.experiment}"
-            )
+        if not own:
+            raise NotRun(f"there is no run of experiment={claim.experiment}")
+        if len(own) > 1:
+            raise NotRun(f"the runs of experiment={claim.experiment} differ in their settings")
         for run in own[0].runs:
             if run.record["status"] != "done":
                 raise NotRun(run.record.get("error") or f"{run.path.name} is unfinished")
