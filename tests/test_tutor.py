@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import torch
 from scipy import stats
+from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.mixture import GaussianMixture
 
@@ -18,7 +19,8 @@ from dal.data.splits import split_for_tutor
 from dal.nets.model import Model
 from dal.seeds import derive
 from dal.settings import RunSettings, SamplerSettings, TutorSettings
-from dal.tutor import densities, integrity, kernel, samplers
+from dal.tutor import densities, integrity, kernel, local, samplers
+from dal.tutor.audit import column_scales
 from dal.tutor.fitting import GRID
 from dal.tutor.material import prepare
 from dal.tutor.teachers import blend_weights
@@ -73,6 +75,21 @@ def sample(request):
         return decode(rows, encoder, frame)
 
     return draw
+
+
+def test_rows_to_share_keep_clear_of_real_ones_where_room_is_short():
+    flags = np.random.default_rng(0).random((400, 40)) < 0.25
+    data = material(pd.DataFrame(flags.astype(int)).add_prefix("x"))[1]
+    rows = local._draw(data.x, data.y, data.layout, (5, 1.0), 2000, np.random.default_rng(0))
+    scale = column_scales(data.x)
+    gaps = np.sort(cdist(data.x / scale, data.x / scale))[:, 1]
+    assert 0 < len(rows) < 2000 and (cdist(rows / scale, data.x / scale) > gaps - 1e-3).all()
+
+
+def test_a_table_with_no_room_between_its_rows_still_gives_as_many_as_asked():
+    flags = np.random.default_rng(0).random((200, 2)) < 0.5
+    data = material(pd.DataFrame(flags.astype(int)).add_prefix("x"))[1]
+    assert local.local_rows(data, 500, np.random.default_rng(0)).shape == (500, data.x.shape[1])
 
 
 def test_awkward_columns_keep_their_nature(sample):

@@ -15,7 +15,8 @@ LADDER = ((10, 0.6), (10, 0.8), (10, 0.9), (15, 1.0), (40, 1.0), (150, 1.0))
 SAFE_AUC = 0.58
 SPREAD = 1.1
 MOST_ROWS = 10_000
-_TRIES = 6
+_MOST_TRIED = 50_000  # more rows give more away, so the trial is as large as the table, up to this
+_TRIES = 10
 
 
 def _draw(
@@ -26,6 +27,7 @@ def _draw(
     count: int,
     random: np.random.Generator,
 ) -> np.ndarray:
+    """Fewer than `count` rows if the clearance leaves too little room."""
     size, scale = min(rung[0], len(x)), column_scales(x)
     z = x / scale
     placed = np.column_stack([z, (100 if y.shape[1] > 1 else 1) * y])  # a group keeps to one class
@@ -35,7 +37,7 @@ def _draw(
     real = torch.from_numpy(distinct).float()
     margins = real.square().sum(1) - torch.from_numpy(rung[1] * gaps[:, -1]).float().square()
     kept: list[np.ndarray] = []
-    while sum(map(len, kept)) < count:
+    while sum(map(len, kept)) < count and len(kept) < _TRIES:
         shares = random.standard_normal((size, count), dtype=np.float32)
         shares = (shares - shares.mean(0)) * (SPREAD / (size - 1) ** 0.5) + 1 / size
         members = groups[random.integers(len(x), size=count)].T
@@ -45,8 +47,7 @@ def _draw(
         rows = layout.tidy(rows)
         made = torch.from_numpy(rows / scale).float()
         clear = nearest_centre(made, real, margins)[0] + made.square().sum(1) > 0
-        # A table of few combinations may leave no room. The audit then has the last word.
-        kept.append(rows[clear.numpy()] if len(kept) < _TRIES else rows)
+        kept.append(rows[clear.numpy()] if rung[1] else rows)
     return np.concatenate(kept)[:count]
 
 
@@ -54,9 +55,19 @@ def local_rows(data: Material, count: int, random: np.random.Generator) -> np.nd
     """On the first rung of the ladder at which the membership test, on validation rows, is safe."""
     train, others = random.permutation(data.train)[:MOST_ROWS], data.x[data.validation]
     doubt = max(0.0, 0.3 / np.sqrt(len(others)) - 0.02)  # few rows may pass by luck
-    for rung in LADDER:
-        trial = _draw(data.x[train], data.y[train], data.layout, rung, min(count, 10_000), random)
-        if membership_auc(trial, data.x[train], others) <= SAFE_AUC - doubt:
-            break
-    every = random.permutation(len(data.x))[:MOST_ROWS]
-    return _draw(data.x[every], data.y[every], data.layout, rung, count, random)
+    every, tried = random.permutation(len(data.x))[:MOST_ROWS], min(count, _MOST_TRIED)
+
+    def draw(rows: np.ndarray, rung: tuple[int, float], count: int) -> np.ndarray:
+        return _draw(data.x[rows], data.y[rows], data.layout, rung, count, random)
+
+    for rung in LADDER[:-1]:
+        trial = draw(train, rung, tried)
+        if len(trial) < tried or membership_auc(trial, data.x[train], others) > SAFE_AUC - doubt:
+            continue
+        if len(rows := draw(every, rung, count)) == count:
+            return rows
+    rows = draw(every, LADDER[-1], count)
+    if len(rows) == count:
+        return rows
+    # A table of few combinations may leave no room at all. The audit then has the last word.
+    return np.concatenate([rows, draw(every, (LADDER[-1][0], 0.0), count - len(rows))])
