@@ -172,6 +172,13 @@ def test_the_audit_catches_a_sampler_that_gives_rows_away(dal):
     assert "Do not share it" not in dal(line).err
 
 
+def test_a_wide_table_of_flags_is_not_given_away(dal):
+    shares = np.linspace(0.2, 0.3, 100)  # the quartiles of some columns differ, and of others not
+    real = pd.DataFrame(np.random.default_rng(0).random((1000, 100)) < shares).add_prefix("x") * 1
+    real.assign(y=np.where(real["x0"], "a", "b")).to_csv("t.csv", index=False)
+    assert "Do not share" not in dal(f"synth t.csv --target y --rows 4000 --out s.csv {QUICK}").err
+
+
 def test_membership_auc_equals_a_direct_count():
     synthetic, members, others = np.random.default_rng(0).normal(size=(3, 50, 1))
     nearest = [np.abs(rows - synthetic.T).min(1) for rows in (members, others)]

@@ -31,6 +31,18 @@ class Synthetic:
     audit: Audit
 
 
+def _prepare(
+    features: pd.DataFrame,
+    labels: np.ndarray,
+    task: str,
+    settings: RunSettings,
+    device: torch.device,
+) -> tuple[Encoder, Material]:
+    """In standard units: a row that is clear of the real ones in other units may be near them."""
+    standard = replace(settings, tutor=replace(settings.tutor, scaling="standard"))
+    return prepare(features, labels, task, standard, settings.seed, device)
+
+
 def _table(
     encoder: Encoder, data: Material, real: pd.DataFrame, count: int, settings: RunSettings
 ) -> tuple[pd.DataFrame, np.ndarray]:
@@ -60,7 +72,7 @@ def audit_of(
 ) -> Audit:
     rest, held = hold_out(labels, task, 0.2, derive(settings.seed, "audit"))
     real = features.iloc[rest]
-    encoder, data = prepare(real, labels[rest], task, settings, settings.seed, device)
+    encoder, data = _prepare(real, labels[rest], task, settings, device)
     made, made_labels = _table(encoder, data, real, min(count, AUDITED), settings)
     plain = Encoder.fit(real)
     synthetic, members, others = (
@@ -99,5 +111,5 @@ def synthesise(
     with progress.task("audit, then table", 2) as advance:
         audit = audit_of(features, labels, task, count, settings, device)
         advance(1)
-        encoder, data = prepare(features, labels, task, settings, settings.seed, device)
+        encoder, data = _prepare(features, labels, task, settings, device)
         return Synthetic(*_table(encoder, data, features, count, settings), audit)
