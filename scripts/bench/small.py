@@ -22,7 +22,9 @@ def _score(predicted, truth, task):
 
 
 def _compare(options, name, peers):
-    settings, out = composed([f"experiment={name}"]), experiment(options, name)
+    settings = composed([f"experiment={name}"])
+    repeats = min(options.repeats, settings.repeats)
+    out = experiment(options, name, f"repeats={repeats}")
     metrics = pd.read_csv(out / "metrics.csv").set_index(["dataset", "repeat", "model"])
     details, lines = pd.read_csv(out / "details.csv").set_index(["dataset", "repeat"]), []
     for table in settings.datasets:
@@ -30,7 +32,7 @@ def _compare(options, name, peers):
         classes = data.task == "classification"
         labels = pd.factorize(data.labels)[0] if classes else data.labels
         scores = 100 * metrics["test_accuracy"] if classes else metrics["rmse"]
-        for repeat in range(min(options.repeats, settings.repeats)):
+        for repeat in range(repeats):
             seed = derive(settings.seed, repeat, "split")
             rows, test = split_for_tutor(len(data), settings.tutor, seed)
             unseen, model = data.features.iloc[test], Model.load(out / f"models/{table}-{repeat}")
