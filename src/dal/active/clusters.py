@@ -40,14 +40,18 @@ class _Clusters:
         return (-2 * self.pool[rows]) @ self.pool.T
 
     def _products(self, row: Tensor) -> Tensor:
-        """On a CPU, one pass over the pool also serves the rows likely to be picked next."""
+        """On a CPU, one pass over the pool also serves the rows likely to be picked next.
+
+        Those are the far rows of large clusters, several of each: a cluster that loses only an
+        outlier stays the largest.
+        """
         if row.device.type != "cpu":
             return self._block(row)[0]
         if int(row) not in self.ahead:
             sizes = self.sizes()
             farthest = torch.zeros_like(sizes).scatter_reduce_(0, self.owner, self.distance, "amax")
-            promise = torch.where(self.distance == farthest[self.owner], sizes[self.owner], 0)
-            rows = torch.cat([row, promise.topk(min(_AHEAD, len(promise))).indices])
+            promise = sizes[self.owner] * (self.distance.relu() / farthest[self.owner]) ** 6
+            rows = torch.cat([row, promise.nan_to_num_(0).topk(min(_AHEAD, len(promise))).indices])
             self.ahead = dict(zip(rows.tolist(), self._block(rows), strict=True))
         return self.ahead[int(row)]
 

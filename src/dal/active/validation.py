@@ -13,7 +13,7 @@ from dal.nets.learner import Job, Learner, fit_all
 from dal.seeds import derive
 from dal.settings import ModelSettings, StrategySettings, TrainSettings
 
-FOLDS = 10
+MANY_LABELS = 500  # from here on half the folds tell as much, in half the time
 POOL_SAMPLE = 20_000
 
 
@@ -32,11 +32,11 @@ def cross_validate(
     settings: TrainSettings,
     *,
     share: float = 1.0,
-    folds: int = FOLDS,
+    folds: int = 10,
 ) -> Folds:
     """Each fold learns from rows outside it, at most `share` of all. It needs two rows or more."""
     order = np.random.default_rng(derive(job.seed, "folds")).permutation(len(job.labels))
-    held = np.array_split(order, min(folds, len(order)))
+    held = np.array_split(order, min(folds if len(order) < MANY_LABELS else folds // 2, len(order)))
     jobs = []
     for fold, out in enumerate(held):
         rest = order[~np.isin(order, out)][

@@ -40,9 +40,17 @@ class Spelling:
     dates: str = "auto"
 
 
+def _rewritten(text: pd.Series, sign: str, pattern: str, replacement: str) -> pd.Series:
+    """pandas replaces with a group cell by cell in Python, so only cells with the sign go to it."""
+    found = text.str.contains(sign)
+    if not found.any():
+        return text
+    return text.mask(found, text[found].str.replace(pattern, replacement, regex=True))
+
+
 def as_text(cells: pd.Series, spelling: Spelling) -> pd.Series:
     """The cells as trimmed text, NaN where missing."""
-    text = cells.astype(str).str.replace(f"^'({FORMULA})", r"\1", regex=True).str.strip()
+    text = _rewritten(cells.astype(str), "^'", f"^'({FORMULA})", r"\1").str.strip()
     codes = [code.strip().lower() for code in spelling.missing]
     return text.mask(text.str.lower().isin([*MISSING, *codes]))
 
@@ -96,8 +104,8 @@ def _place(cells: pd.Series, spelling: Spelling) -> str:
 def _bare(text: pd.Series) -> pd.Series:
     """Without currency and percent signs, gaps between thousands, or a typeset minus."""
     text = text.str.replace(rf"\s*{_UNIT}\s*", "", regex=True).str.replace("\u2212", "-")
-    text = text.str.replace(r"^\((.*\d)\)$", r"-\1", regex=True)
-    return text.str.replace(rf"{_GAP}(\d{{3}})\b", r"\1", regex=True)
+    text = _rewritten(text, r"^\(", r"^\((.*\d)\)$", r"-\1")
+    return _rewritten(text, _GAP, rf"{_GAP}(\d{{3}})\b", r"\1")
 
 
 def _floats(text: pd.Series) -> pd.Series:

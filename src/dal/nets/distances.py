@@ -29,25 +29,26 @@ def nearest_centre(rows: Tensor, centres: Tensor, norms: Tensor) -> tuple[Tensor
     padding = -len(centres) % _GROUP
     scaled = functional.pad(-2 * centres, (0, 0, 0, padding))
     norms = functional.pad(norms, (0, padding), value=torch.inf).view(-1, _GROUP, 1)
-    values, places = [], []
-    for chunk in rows.split(max(256, chunk_rows(len(scaled), rows.device))):
+    # Filled in place: small results kept among large tables would fragment the heap.
+    values, places = rows.new_empty(len(rows)), rows.new_empty(len(rows), dtype=torch.int64)
+    size = max(256, chunk_rows(len(scaled), rows.device))
+    for chunk, value, place in zip(*(t.split(size) for t in (rows, values, places)), strict=True):
         table = (scaled @ chunk.T).view(-1, _GROUP, len(chunk)).add_(norms)
         group = table.amin(1).argmin(0)
-        value, place = table[group, :, torch.arange(len(chunk), device=rows.device)].min(1)
-        values.append(value)
-        places.append(group * _GROUP + place)
-    return torch.cat(values), torch.cat(places)
+        best = table[group, :, torch.arange(len(chunk), device=rows.device)]
+        torch.min(best, 1, out=(value, place))
+        place.add_(group, alpha=_GROUP)
+    return values, places
 
 
 def nearest_distance(rows: Tensor, centres: Tensor) -> Tensor:
     """Each row's squared distance to its nearest centre, in the dtype of the centres."""
     extended = torch.cat([-2 * centres, centres.square().sum(1, keepdim=True)], dim=1)
-    parts = []
-    for chunk in rows.split(
-        chunk_rows(4 * min(len(centres), _CENTRES) + rows.shape[1], rows.device)
-    ):
+    found = centres.new_empty(len(rows))
+    size = chunk_rows(4 * min(len(centres), _CENTRES) + rows.shape[1], rows.device)
+    for chunk, distance in zip(rows.split(size), found.split(size), strict=True):
         chunk = chunk.to(centres)
         ones = functional.pad(chunk, (0, 1), value=1).T  # so that the product adds the norms
         least = torch.stack([(block @ ones).amin(0) for block in extended.split(_CENTRES)])
-        parts.append(least.amin(0).add_(chunk.square().sum(1)))
-    return torch.cat(parts).clamp_min_(0)
+        torch.add(least.amin(0), chunk.square().sum(1), out=distance)
+    return found.clamp_min_(0)
