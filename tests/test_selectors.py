@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from torch import nn
 
-from dal.active import features, maxmin, medoids
+from dal.active import features, maxmin, medoids, selectors
 from dal.active.clusters import largest_cluster
 from dal.active.posterior import NOISE, greedy_design
 from dal.active.query import Query
 from dal.active.stopping import reason_to_stop, worth_taking
+from dal.active.strategies import Strategy
 from dal.nets.modules import Wrapped, adapt
 from dal.settings import ActiveSettings, StrategySettings
 
@@ -170,3 +171,15 @@ def test_an_automatic_batch_ends_where_values_fall_off():
 def test_stopping_rules(rules, estimates, reason):
     found = reason_to_stop(ActiveSettings(**rules), 50, estimates)
     assert reason in found if reason else found is None
+
+
+def test_a_label_given_twice_does_not_split_its_cluster():
+    """Rounding sets the copies' features apart, and the cluster around 0 must stay the largest."""
+    pool = torch.tensor([[-3.0], [3.1], [104.0]])
+    labelled = torch.tensor([[0.0], [100.0], [0.0]])
+
+    def features(query, rows):
+        return rows + 1e-3 * torch.arange(len(rows))[:, None]
+
+    query = Query([], pool, labelled, StrategySettings(), 0)
+    assert Strategy(features, selectors.lcmd).choose(query, 1).rows.tolist() == [1]

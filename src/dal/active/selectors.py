@@ -32,9 +32,15 @@ def batch_maxmin(space: Space, count: int) -> Picks:
     return greedy_maxmin(space.pool, space.labelled, count, at_once=space.query.settings.k)
 
 
+def _distinct(space: Space) -> np.ndarray:
+    """One of each set of equal labelled rows. Their features can differ by rounding."""
+    return np.unique(space.query.labelled.flatten(1).cpu().numpy(), axis=0, return_index=True)[1]
+
+
 def lcmd(space: Space, count: int) -> Picks:
     """The farthest row of the largest cluster around a labelled or picked row."""
-    return largest_cluster(*space.centred(), count)
+    pool, labelled = space.centred()
+    return largest_cluster(pool, labelled[_distinct(space)], count)
 
 
 def medoids(space: Space, count: int) -> Picks:
@@ -42,16 +48,11 @@ def medoids(space: Space, count: int) -> Picks:
     return greedy_medoids(*space.centred(), count, space.query.seed)
 
 
-def _distinct_labelled(space: Space) -> Tensor:
-    inputs = space.query.labelled.flatten(1).cpu().numpy()
-    return space.labelled[np.unique(inputs, axis=0, return_index=True)[1]]
-
-
 def maxdet(space: Space, count: int) -> Picks:
     """The row of largest posterior variance, given the labelled and picked rows."""
-    return greedy_design(space.pool, _distinct_labelled(space), count, averaged=False)
+    return greedy_design(space.pool, space.labelled[_distinct(space)], count, averaged=False)
 
 
 def bait(space: Space, count: int) -> Picks:
     """The row that most lowers the posterior variance summed over all rows."""
-    return greedy_design(space.pool, _distinct_labelled(space), count, averaged=True)
+    return greedy_design(space.pool, space.labelled[_distinct(space)], count, averaged=True)

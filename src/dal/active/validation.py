@@ -13,7 +13,7 @@ from dal.nets.learner import Job, Learner, fit_all
 from dal.seeds import derive
 from dal.settings import ModelSettings, StrategySettings, TrainSettings
 
-MANY_LABELS = 500  # from here on half the folds tell as much, in half the time
+MANY_LABELS = 500  # from here on, half the folds are enough
 POOL_SAMPLE = 20_000
 
 
