@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from dal.active.clusters import largest_cluster
 from dal.active.maxmin import greedy_maxmin
