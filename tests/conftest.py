@@ -37,6 +37,12 @@ def sealed(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def blank_plots(monkeypatch):
+    """Drawing takes most of a tiny run's time, so tests that open no plot go without."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *args, **options: None)
+
+
+@pytest.fixture
 def real_data(monkeypatch):
     if not DATA or not (DATA / "kegg.csv.gz").is_file():
         pytest.skip("DAL_DATA_DIR does not name a folder with the prepared data sets")

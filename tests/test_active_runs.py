@@ -12,6 +12,8 @@ from dal.data.targets import Classes, Quantity, continued
 from dal.seeds import derive
 from dal.settings import ActiveSettings
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
+
 SMALL = "run experiment=active budget=smoke model.hidden=[32,16] dataset=table dataset.target=yield"
 SIZES = "active.initial=20 active.batch=10 active.test=60"
 

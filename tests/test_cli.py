@@ -105,7 +105,7 @@ def test_any_path_or_column_name_works_and_the_run_can_be_repeated(dal, path, ta
     pd.testing.assert_frame_equal(without_times("again"), without_times("my run"))
 
 
-def test_a_sweep_joins_its_runs_and_lists_its_failures(dal):
+def test_a_sweep_joins_its_runs_and_lists_its_failures(dal, blank_plots):
     done = dal(f"{TINY} seed=0,1 -m active.batch=10,999 out=s", status=2)
     assert "2 of 4 jobs failed" in done.err and done.err.count("active.batch is 999") == 2
     assert "failed" in Path("s/report.html").read_text()
@@ -114,7 +114,7 @@ def test_a_sweep_joins_its_runs_and_lists_its_failures(dal):
     assert dal(f"{TINY} -m active.batch=10 seed=1,0,2 out=s").err.count("finished") == 2
 
 
-def test_runs_with_no_out_do_not_collide(dal):
+def test_runs_with_no_out_do_not_collide(dal, blank_plots):
     dal(TINY), dal(TINY)
     assert len(list(Path("outputs").glob("*/report.html"))) == 2
 

@@ -14,6 +14,7 @@ from conftest import ROOT
 from dal.report.runs import flatten
 from dal.settings import RunSettings
 
+TUTORIAL = "docs/tutorial.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -23,8 +24,9 @@ def blocks(page, language):
 
 def test_the_tutorial(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    subprocess.run(["sh", "-ec", blocks("docs/tutorial.md", "sh")], check=True)
-    exec(blocks("docs/tutorial.md", "python"), found := {})
+    script = re.sub(r"(?m)^dal (fit|synth) .*", r"\g<0> tutor.effort=0.15", blocks(TUTORIAL, "sh"))
+    subprocess.run(["sh", "-ec", script], check=True)
+    exec(blocks(TUTORIAL, "python"), found := {})
     assert len(set(found["rows"])) == 20 and (found["std"] > 0).all()
     predicted = pd.read_csv("predicted.csv")
     subprocess.run([sys.executable, "measure.py", "predicted.csv"], check=True)

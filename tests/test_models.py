@@ -4,7 +4,6 @@ import ctypes
 import json
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from sklearn.metrics import roc_auc_score
 
 from conftest import designs, graded
 from dal.cli.main import main
-from dal.nets import surgery
 from dal.nets.c_export import as_c
 from dal.nets.model import Model
 from dal.tutor.audit import membership_auc
@@ -108,12 +106,13 @@ def test_c_needs_no_library_and_predicts_the_same(fitted, predicted, dal):
     np.testing.assert_allclose(y, expected(out), rtol=1e-4, atol=1e-5)
 
 
-def test_exported_code_shrinks_with_the_network(fitted):
+def test_exported_code_holds_only_the_active_weights(fitted):
     model = Model.load(fitted[1])
-    dense = surgery.grow_all(model.network.keeping(model.network.bias.new_zeros(0).long()))
-    constant = replace(model, network=dense.compacted())
-    saved = len(as_c(model)) - len(as_c(constant))
-    assert 8 < saved / (model.cost.params - constant.cost.params) < 25  # characters for each
+    table = as_c(model).split("dal_weights[] = {")[1].split("}")[0]
+    written = [float(value.strip(",f")) for value in table.split()]
+    weight = model.network.weight
+    assert sorted(written) == pytest.approx(sorted(weight[weight != 0].tolist()))
+    assert 0 < len(written) < weight.numel()
 
 
 def test_a_missing_column_and_damaged_folders_are_named(fitted, dal):
