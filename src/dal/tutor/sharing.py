@@ -14,7 +14,7 @@ from dal.data.layout import largest_with_quotas
 from dal.data.targets import Classes
 from dal.errors import SettingError
 from dal.seeds import derive
-from dal.settings import RunSettings
+from dal.settings import RunSettings, changed
 from dal.tutor import integrity, samplers
 from dal.tutor.audit import Audit, membership_auc
 from dal.tutor.fitting import scaled
@@ -39,7 +39,7 @@ def _prepare(
     device: torch.device,
 ) -> tuple[Encoder, Material]:
     """In standard units: a row that is clear of the real ones in other units may be near them."""
-    standard = replace(settings, tutor=replace(settings.tutor, scaling="standard"))
+    standard = changed(settings, {"tutor": {"scaling": "standard"}})
     return prepare(features, labels, task, standard, settings.seed, device)
 
 
