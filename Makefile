@@ -33,7 +33,7 @@ bench: .venv/.dal .venv-bench/.peers
 	touch $@
 
 .venv/.dev: .venv/.dal
-	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[dev,onnx,joblib,ray,submitit]'
+	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[dev,onnx,chem,joblib,ray,submitit]'
 	touch $@
 
 # The peers' own pins exclude each other and this torch, so they come without their dependencies.

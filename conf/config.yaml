@@ -2,6 +2,7 @@
 defaults:
   - schema
   - dataset: friedman
+  - surrogate: auto
   - model: best
   - strategy: best
   - sampler: neighbours

@@ -15,12 +15,12 @@ from pathlib import Path
 import torch
 
 from dal.cli.config import composed
-from dal.data.datasets import load_dataset
-from dal.data.splits import count_rows, default_batch, split_for_active
-from dal.data.targets import Quantity
+from dal.datasets.loading import load_dataset
+from dal.datasets.splits import count_rows, default_batch, split_for_active
 from dal.errors import MissingDataError
+from dal.features.targets import RegressionTarget
 from dal.nets.device import pick_device
-from dal.nets.learner import Job, fit_all
+from dal.nets.ensemble import TrainingJob, train_ensembles
 from dal.report import claims
 from dal.report.page import write_report
 from dal.report.runs import find_runs
@@ -38,9 +38,9 @@ TUTOR_FIT_SECONDS = 30  # on one core; its stages do not grow with the budget
 
 def _step_seconds(settings, device):
     x, y = torch.randn(2000, 32, device=device), torch.randn(2000).numpy()
-    jobs = [Job(x, y, Quantity.fit(y), seed, 100) for seed in range(12)]
+    jobs = [TrainingJob(x, y, RegressionTarget.fit(y), seed, 100) for seed in range(12)]
     began = time.perf_counter()
-    fit_all(jobs, settings.model, settings.train)
+    train_ensembles(jobs, settings.model, settings.train)
     return (time.perf_counter() - began) / 1200
 
 

@@ -33,7 +33,7 @@ def sealed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DAL_OFFLINE", "1")
     monkeypatch.setenv("DAL_DATA_DIR", str(tmp_path / "no-data"))
-    monkeypatch.setattr("dal.data.download._cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr("dal.datasets.download._cache", lambda: tmp_path / "cache")
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from conftest import designs, graded, without_times
-from dal.data.splits import split_for_active
-from dal.data.targets import Classes, Quantity, continued
+from dal.datasets.splits import split_for_active
+from dal.features.targets import ClassificationTarget, RegressionTarget, continued
 from dal.seeds import derive
 from dal.settings import ActiveSettings
 
@@ -138,12 +138,16 @@ def test_fractions_are_shares_of_the_table():
 
 def test_warm_weights_keep_their_coding_only_while_it_suits_the_labels():
     def coding(*labels):
-        return Quantity.fit(np.array(labels, dtype=float), "auto")
+        return RegressionTarget.fit(np.array(labels, dtype=float), "auto")
 
     first = coding(0, 1, 5)
-    assert continued(first, coding(0, 1, 5, 14)) == Quantity(0.0, 2.0, ceiling=28.0)
+    assert continued(first, coding(0, 1, 5, 14)) == RegressionTarget(0.0, 2.0, ceiling=28.0)
     assert continued(first, coding(0, 1, 5, -1)) is None
     assert continued(first, coding(0, 1, 5, 500)) is None
     assert continued(coding(3, 3), coding(3, 3, 4)) is None
-    assert continued(Classes(["a", "b"]), Classes(["a", "b"])) == Classes(["a", "b"])
-    assert continued(Classes(["a", "b"]), Classes(["a", "b", "c"])) is None
+    assert continued(
+        ClassificationTarget(["a", "b"]), ClassificationTarget(["a", "b"])
+    ) == ClassificationTarget(["a", "b"])
+    assert (
+        continued(ClassificationTarget(["a", "b"]), ClassificationTarget(["a", "b", "c"])) is None
+    )

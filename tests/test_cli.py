@@ -165,5 +165,5 @@ def test_a_wheel_works_outside_the_checkout(tmp_path, monkeypatch):
     )
     assert (
         done.stdout.startswith(str(tmp_path / "site"))
-        and Path("site/dal/nets/model.c.jinja").is_file()
+        and Path("site/dal/models/model.c.jinja").is_file()
     )

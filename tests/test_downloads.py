@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dal.data.catalog import SOURCES
-from dal.data.datasets import load_dataset
-from dal.data.functions import FUNCTIONS
+from dal.datasets.catalog import SOURCES
+from dal.datasets.functions import FUNCTIONS
+from dal.datasets.loading import load_dataset
 from dal.errors import DataError, MissingDataError
 from dal.settings import DatasetSettings
 

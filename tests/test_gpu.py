@@ -9,9 +9,9 @@ import torch
 import dal as package
 from conftest import graded, without_times
 from dal.active.strategies import STRATEGIES
-from dal.data.targets import Quantity
+from dal.features.targets import RegressionTarget
 from dal.nets.device import pick_device
-from dal.nets.learner import Job, fit_all
+from dal.nets.ensemble import TrainingJob, train_ensembles
 from dal.settings import ModelSettings, TrainSettings
 from test_strategy_contract import FOR_CLASSES, LABELLED, POOL, network
 
@@ -29,9 +29,14 @@ def test_workers_take_the_gpus_in_turn(monkeypatch):
 def test_training_equals_the_cpus(graph):
     x, found = torch.tensor(POOL).float(), []
     for device in ("cpu", "cuda"):
-        jobs = [Job(x.to(device), POOL[:, 0], Quantity(0, 1), seed, 40) for seed in range(3)]
+        jobs = [
+            TrainingJob(x.to(device), POOL[:, 0], RegressionTarget(0, 1), seed, 40)
+            for seed in range(3)
+        ]
         model = ModelSettings(hidden=[32, 16], activation="silu", dropout=0.2)
-        found.append(fit_all(jobs, model, TrainSettings(cuda_graph=graph))[2].predict(jobs[0].x))
+        found.append(
+            train_ensembles(jobs, model, TrainSettings(cuda_graph=graph))[2].predict(jobs[0].x)
+        )
     np.testing.assert_allclose(*found, atol=2e-3)
 
 

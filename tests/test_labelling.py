@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from conftest import designs, graded
-from dal.data.labelling import read_labelling
+from dal.campaign.measurements import read_labelling
 from dal.errors import DataError
 from dal.settings import DatasetSettings
 

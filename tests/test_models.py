@@ -14,8 +14,8 @@ from sklearn.metrics import roc_auc_score
 
 from conftest import designs, graded
 from dal.cli.main import main
-from dal.nets.c_export import as_c
-from dal.nets.model import Model
+from dal.models.c_export import as_c
+from dal.models.saved import SavedModel
 from dal.tutor.audit import membership_auc
 
 QUICK = "tutor.effort=0.1 sampler.rows=4000"
@@ -55,7 +55,7 @@ def test_predictions_are_good_and_keep_the_users_table(fitted, predicted):
     new, out, notices = predicted
     pd.testing.assert_frame_equal(out[new.columns], pd.read_csv("new.csv"))
     assert "such as 'oil'" in notices and "'hours': 1 rows lie far outside" in notices
-    scores = Model.load(fitted[1]).scores
+    scores = SavedModel.load(fitted[1]).scores
     assert scores["held_out_error"] < scores["guess_error"] / 2 and scores["held_out"] == 50
     if fitted[0] == "classes":
         assert (out["prediction"] == new["yield"]).mean() > 0.85
@@ -107,7 +107,7 @@ def test_c_needs_no_library_and_predicts_the_same(fitted, predicted, dal):
 
 
 def test_exported_code_holds_only_the_active_weights(fitted):
-    model = Model.load(fitted[1])
+    model = SavedModel.load(fitted[1])
     table = as_c(model).split("dal_weights[] = {")[1].split("}")[0]
     written = [float(value.strip(",f")) for value in table.split()]
     weight = model.network.weight
@@ -142,7 +142,7 @@ def test_few_labels_give_a_model_or_say_what_is_missing(dal):
     noise.assign(y=["a", "b"] * 14 + ["c"] * 2).to_csv("t.csv", index=False)
     done = dal(f"fit t.csv --target y --out m {QUICK}")
     assert "constant guess. Label more" in done.err and "only one or two rows" in done.err
-    assert Model.load(Path("m")).target.names == ["a", "b", "c"] and "Held-out" in done.out
+    assert SavedModel.load(Path("m")).target.names == ["a", "b", "c"] and "Held-out" in done.out
     assert "--force" in dal("fit t.csv --target y --out m", status=2).err
     designs(6).to_csv("t.csv", index=False)
     assert "at least 12" in dal("fit t.csv --target yield --out n", status=2).err

@@ -6,10 +6,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from dal.data.targets import Quantity
 from dal.errors import DivergedError
+from dal.features.targets import RegressionTarget
 from dal.nets.dropout import MaskBank
-from dal.nets.learner import Job, fit_all
+from dal.nets.ensemble import TrainingJob, train_ensembles
 from dal.nets.losses import LOSSES
 from dal.nets.scales import Scaled
 from dal.nets.stack import Stack
@@ -98,9 +98,11 @@ def test_a_member_trains_as_the_same_network_does_alone_in_plain_torch(penalty):
 def test_a_job_learns_the_same_beside_wider_and_longer_ones():
     torch.manual_seed(0)
     tables = [torch.randn(rows, width) for rows, width in [(40, 3), (60, 6), (45, 3)]]
-    jobs = [Job(x, x[:, 0].numpy(), Quantity(0, 1), i, 50) for i, x in enumerate(tables)]
+    jobs = [
+        TrainingJob(x, x[:, 0].numpy(), RegressionTarget(0, 1), i, 50) for i, x in enumerate(tables)
+    ]
     settings = ModelSettings(hidden=[16, 8], dropout=0.2), TrainSettings(batch_size=16)
-    together, alone = fit_all(jobs, *settings)[0], fit_all(jobs[:1], *settings)[0]
+    together, alone = train_ensembles(jobs, *settings)[0], train_ensembles(jobs[:1], *settings)[0]
     np.testing.assert_allclose(together.predict(tables[0]), alone.predict(tables[0]), atol=1e-4)
 
 
@@ -122,22 +124,24 @@ def test_masks_keep_their_rate_and_are_the_same_by_the_gpu_route():
 @pytest.mark.parametrize("rows", [1, 1500])
 def test_thin_passes_equal_explicit_masked_passes(rows):
     torch.manual_seed(0)
-    chain, x = stack_of(1, 2, "leaky_relu", dropout=0.5).member(0), torch.randn(rows, 5)
-    masks, expected = chain.masks(25, None, seed=3), []
+    mlp, x = stack_of(1, 2, "leaky_relu", dropout=0.5).member(0), torch.randn(rows, 5)
+    masks, expected = mlp.masks(25, None, seed=3), []
     for index in range(25):
         h = x
-        for layer, mask in zip(chain.layers, masks, strict=True):
+        for layer, mask in zip(mlp.layers, masks, strict=True):
             h = (h if mask is None else h * mask[index]) @ layer.weight + layer.bias
-            h = h if layer is chain.layers[-1] else functional.leaky_relu(h, 0.01)
+            h = h if layer is mlp.layers[-1] else functional.leaky_relu(h, 0.01)
         expected.append(h)
-    found = torch.cat(list(chain.passes(x, 25, None, seed=3)))
+    found = torch.cat(list(mlp.passes(x, 25, None, seed=3)))
     torch.testing.assert_close(found, torch.stack(expected, dim=1), atol=1e-5, rtol=1e-4)
 
 
 def test_one_feature_and_a_batch_of_one_do_not_broadcast():
     x = torch.linspace(-1, 1, 32)[:, None]
-    job = Job(x, 3 * x[:, 0].numpy(), Quantity(0, 1), 0, 600)
-    learner = fit_all([job], ModelSettings(hidden=[16], dropout=0), TrainSettings(batch_size=1))[0]
+    job = TrainingJob(x, 3 * x[:, 0].numpy(), RegressionTarget(0, 1), 0, 600)
+    learner = train_ensembles(
+        [job], ModelSettings(hidden=[16], dropout=0), TrainSettings(batch_size=1)
+    )[0]
     assert np.abs(learner.predict(x) - job.labels).mean() < 0.15
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dal.data import sheet
-from dal.data.datasets import load_dataset
-from dal.data.encoding import Encoder
+from dal.datasets.loading import load_dataset
 from dal.errors import DataError
+from dal.features.encoder import Encoder
 from dal.settings import DatasetSettings
+from dal.tables import sheet
 
 CLEAN = "size,kind,day,y\n1.5,a,2024-03-01,0.5\n,b,2024-03-13,1200.25\n3.25,a,2024-04-02,-2\n"
 SAVED = {

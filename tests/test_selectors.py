@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from torch import nn
 
 from dal.active import features, maxmin, medoids, selectors
-from dal.active.clusters import largest_cluster
-from dal.active.posterior import NOISE, greedy_design
+from dal.active.design import NOISE, greedy_design
+from dal.active.lcmd import largest_cluster
 from dal.active.query import Query
 from dal.active.stopping import reason_to_stop, worth_taking
 from dal.active.strategies import Strategy

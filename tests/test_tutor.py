@@ -14,15 +14,15 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.mixture import GaussianMixture
 
 from conftest import designs, graded, without_times
-from dal.data.decoding import decode
-from dal.data.splits import split_for_tutor
-from dal.nets.model import Model
+from dal.datasets.splits import split_for_tutor
+from dal.features.decoding import decode
+from dal.models.saved import SavedModel
 from dal.seeds import derive
 from dal.settings import RunSettings, SamplerSettings, TutorSettings
 from dal.tutor import densities, integrity, kernel, local, samplers
 from dal.tutor.audit import column_scales
+from dal.tutor.data import prepare
 from dal.tutor.fitting import GRID
-from dal.tutor.material import prepare
 from dal.tutor.teachers import blend_weights
 
 RANDOM = np.random.default_rng(0)
@@ -218,7 +218,7 @@ def test_the_papers_recipe_and_ours_share_dnn1_and_count_what_they_save(run):
     assert sizes["scheme_b"] > 2 * sizes["dnn1"] == 2 * sizes["scheme_a"] > 2 * 4.7 * sizes["dnn3"]
     assert scores["dnn2"] == max(scores["scheme_a"], scores["scheme_b"])
     for metrics, out in ((paper, "a"), (ours, "b")):
-        assert Model.load(Path(out, "models/t-0")).cost == tuple(
+        assert SavedModel.load(Path(out, "models/t-0")).cost == tuple(
             metrics.loc["dnn3", ["params", "flops"]]
         )
     assert 80 < ours.loc["dnn3", "params"] <= 120 and ours.loc["dnn3", "test_accuracy"] > 0.8

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from dal.active.validation import cross_validate
-from dal.data.targets import Quantity
-from dal.nets.learner import Job
+from dal.features.targets import RegressionTarget
+from dal.nets.ensemble import TrainingJob
 from dal.settings import ModelSettings, TrainSettings
 
 
@@ -12,10 +12,12 @@ from dal.settings import ModelSettings, TrainSettings
 def test_each_row_is_predicted_once_by_a_fold_that_never_saw_its_label(rows, folds):
     x = torch.randn(rows, 2, generator=torch.Generator().manual_seed(0))
     labels = x.sum(1).double().numpy()
-    target = Quantity.fit(labels)
+    target = RegressionTarget.fit(labels)
 
     def validated(y):
-        return cross_validate(Job(x, y, target, 0, 5), ModelSettings(hidden=[8]), TrainSettings())
+        return cross_validate(
+            TrainingJob(x, y, target, 0, 5), ModelSettings(hidden=[8]), TrainSettings()
+        )
 
     found = validated(labels)
     assert len(found.held) == folds

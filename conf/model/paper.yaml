@@ -1,5 +1,7 @@
 # @package _global_
 # The MCDUE paper's 256-128-64 network, with dropout 0.5 and warm starts
+surrogate:
+  name: network
 model:
   hidden: [256, 128, 64]
   activation: leaky_relu
@@ -8,6 +10,7 @@ model:
   scaling: standard
   bins: 0
   link: identity
+  form: fixed
 train:
   l2: 1.0e-5
   weight_decay: 0

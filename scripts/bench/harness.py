@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dal.data.writing import csv_text
 from dal.files import write
+from dal.tables.writing import csv_text
 
 
 def peer(options, job, **given):

@@ -7,9 +7,9 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import GridSearchCV
 
 from dal.cli.config import composed
-from dal.data.datasets import load_dataset
-from dal.data.encoding import Encoder
-from dal.data.splits import split_for_active
+from dal.datasets.loading import load_dataset
+from dal.datasets.splits import split_for_active
+from dal.features.encoder import Encoder
 from dal.report.stats import geometric_mean
 from dal.seeds import derive
 from dal.settings import DatasetSettings

@@ -6,9 +6,9 @@ from harness import experiment, peer, show
 from networks import timed
 
 from dal.cli.config import composed
-from dal.data.datasets import load_dataset
-from dal.data.splits import split_for_tutor
-from dal.nets.model import Model
+from dal.datasets.loading import load_dataset
+from dal.datasets.splits import split_for_tutor
+from dal.models.saved import SavedModel
 from dal.report.stats import geometric_mean
 from dal.seeds import derive
 from dal.settings import DatasetSettings
@@ -35,7 +35,10 @@ def _compare(options, name, peers):
         for repeat in range(repeats):
             seed = derive(settings.seed, repeat, "split")
             rows, test = split_for_tutor(len(data), settings.tutor, seed)
-            unseen, model = data.features.iloc[test], Model.load(out / f"models/{table}-{repeat}")
+            unseen, model = (
+                data.features.iloc[test],
+                SavedModel.load(out / f"models/{table}-{repeat}"),
+            )
             ours = {
                 "score": scores[table, repeat, "dnn3"],
                 "bytes": details["bytes"][table, repeat],

@@ -14,12 +14,12 @@ from networks import paper_network, timed
 
 import dal
 from dal.cli.config import composed
-from dal.data.datasets import load_dataset
-from dal.data.encoding import Encoder
-from dal.data.splits import split_for_active
-from dal.data.targets import Quantity
+from dal.datasets.loading import load_dataset
+from dal.datasets.splits import split_for_active
+from dal.features.encoder import Encoder
+from dal.features.targets import RegressionTarget
 from dal.nets.device import fast_products
-from dal.nets.learner import Job, fit_all
+from dal.nets.ensemble import TrainingJob, train_ensembles
 from dal.settings import changed
 
 COUNT = 1000
@@ -50,7 +50,7 @@ def products(*widths):
 def plain_step_seconds(x, y, device, steps=STEPS):
     """One network in a plain torch loop over tensors, with the faster of torch's two Adams."""
     x = torch.from_numpy(x).to(device)
-    y = torch.from_numpy(Quantity.fit(y).encode(y)).to(device)
+    y = torch.from_numpy(RegressionTarget.fit(y).encode(y)).to(device)
 
     def loop(fused):
         network = paper_network(x.shape[1]).to(device)
@@ -65,9 +65,9 @@ def plain_step_seconds(x, y, device, steps=STEPS):
 
 def _stack_step_seconds(settings, x, y, device, members, graph=False):
     rows = torch.from_numpy(x).to(device)
-    jobs = [Job(rows, y, Quantity.fit(y), seed, STEPS) for seed in range(members)]
+    jobs = [TrainingJob(rows, y, RegressionTarget.fit(y), seed, STEPS) for seed in range(members)]
     train = changed(settings.train, {"cuda_graph": graph})
-    return timed(lambda: fit_all(jobs, settings.model, train), 2)[0] / STEPS / members
+    return timed(lambda: train_ensembles(jobs, settings.model, train), 2)[0] / STEPS / members
 
 
 def _agreement(ours, theirs, pool):

@@ -18,12 +18,13 @@ from sklearn.utils.validation import (
 )
 
 from dal.active.predictor import Predictor
-from dal.data.encoding import Encoder, Number
-from dal.data.matching import warn_of_strangers
 from dal.errors import DataError
+from dal.features.encoder import Encoder
+from dal.features.matching import warn_of_strangers
+from dal.features.numbers import Number
 from dal.nets.device import pick_device
-from dal.nets.model import LEVEL
 from dal.settings import RunSettings, changed
+from dal.surrogates.protocol import LEVEL
 from dal.tutor.fit import fit_model
 
 _SIGMAS = float(special.ndtri((1 + LEVEL) / 2))  # a normal interval's half-width, in deviations

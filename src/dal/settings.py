@@ -49,9 +49,18 @@ class DatasetSettings:
     rows: int | None = None
     path: str | None = None
     target: str | None = None
+    maximize: list[str] = field(default_factory=list)
+    minimize: list[str] = field(default_factory=list)
+    match: list[str] = field(default_factory=list)
+    require: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    smiles: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    sheet: list[str] = field(default_factory=list)
+    header: int | None = None
     encoding: str = "utf-8-sig"
     decimal: str = "auto"
     dates: str = "auto"
@@ -61,10 +70,23 @@ class DatasetSettings:
         one_of("dataset.decimal", self.decimal, "auto", "point", "comma")
         one_of("dataset.dates", self.dates, "auto", "day-first", "month-first")
         within("dataset.rows", self.rows, 10, 5_000_001)
-        if self.name == "table" and not (self.path and self.target):
-            raise SettingError("dataset=table needs dataset.path=FILE and dataset.target=COLUMN.")
+        within("dataset.header", self.header, 1)
+        named = self.target or self.maximize or self.minimize or self.match
+        if self.name == "table" and not (self.path and named):
+            raise SettingError(
+                "dataset=table needs dataset.path=FILE, and dataset.target=COLUMN or a goal such "
+                "as dataset.maximize=COLUMN."
+            )
         if self.name != "table" and (self.path or self.target):
             raise SettingError("dataset.path and dataset.target need dataset=table beside them.")
+
+
+@dataclass
+class SurrogateSettings:
+    name: str = "auto"
+
+    def __post_init__(self) -> None:
+        one_of("surrogate.name", self.name, "auto", "gp", "network")
 
 
 @dataclass
@@ -76,6 +98,7 @@ class ModelSettings:
     scaling: str = "white"
     bins: int = 32
     link: str = "auto"
+    form: str = "auto"
 
     def __post_init__(self) -> None:
         _widths("model.hidden", self.hidden)
@@ -85,6 +108,7 @@ class ModelSettings:
         one_of("model.scaling", self.scaling, "standard", "robust", "white")
         within("model.bins", self.bins, 0, 257)
         one_of("model.link", self.link, "identity", "auto")
+        one_of("model.form", self.form, "auto", "fixed")
 
 
 @dataclass
@@ -246,6 +270,7 @@ class RunSettings:
     out: str | None = None
     dataset: DatasetSettings = field(default_factory=DatasetSettings)
     datasets: list[str] = field(default_factory=list)
+    surrogate: SurrogateSettings = field(default_factory=SurrogateSettings)
     model: ModelSettings = field(default_factory=ModelSettings)
     train: TrainSettings = field(default_factory=TrainSettings)
     strategy: StrategySettings = field(default_factory=StrategySettings)

@@ -1,1 +1,1 @@
-"""Row features, selectors, and the loop that simulates labelling."""
+"""Strategies: row features, selectors, acquisition, and one round of choosing."""

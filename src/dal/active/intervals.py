@@ -11,18 +11,18 @@ import torch
 from torch import Tensor
 
 from dal.active.validation import Folds, sketch
-from dal.data.targets import Quantity
-from dal.nets.calibration import ErrorSizes
+from dal.features.targets import RegressionTarget
 from dal.nets.distances import nearest_distance, precise
-from dal.nets.learner import Job, Learner
+from dal.nets.ensemble import Ensemble, TrainingJob
+from dal.surrogates.intervals import ErrorModel
 
 _RATE, _PASSES = 0.1, 32
 
 
-def _signs(learner: Learner, x: Tensor, gaps: np.ndarray) -> np.ndarray:
+def _signs(learner: Ensemble, x: Tensor, gaps: np.ndarray) -> np.ndarray:
     """What may tell of a row's error: its prediction, dropout spread, distance and inputs."""
     target = learner.target
-    assert isinstance(target, Quantity)
+    assert isinstance(target, RegressionTarget)
     with torch.no_grad():
         passes = torch.cat(list(learner.stack.member(0).passes(x, _PASSES, _RATE, 0)))
     spread = target.decode(passes.cpu().numpy()).std(1) / (target.scale or 1.0)
@@ -41,13 +41,13 @@ def _stretch(gaps: np.ndarray) -> np.ndarray:
 class Intervals:
     """`centres` are the labelled rows' sketches, and `unit` their typical distance apart."""
 
-    learner: Learner
+    learner: Ensemble
     centres: Tensor
     unit: float
-    sizes: ErrorSizes
+    sizes: ErrorModel
 
     @classmethod
-    def fit(cls, job: Job, learner: Learner, folds: Folds) -> "Intervals":
+    def fit(cls, job: TrainingJob, learner: Ensemble, folds: Folds) -> "Intervals":
         order, apart = np.concatenate(folds.held), []
         for own, held in zip(folds.learners, folds.held, strict=True):
             placed = sketch(own, job.x)  # by a network that has not been bent to fit these rows
@@ -58,9 +58,9 @@ class Intervals:
         errors = np.abs(folds.predicted - job.labels)[order] / _stretch(
             np.concatenate(apart) / unit
         )
-        return cls(learner, sketch(learner, job.x), unit, ErrorSizes.fit(signs, errors, job.seed))
+        return cls(learner, sketch(learner, job.x), unit, ErrorModel.fit(signs, errors, job.seed))
 
     def half_width(self, x: Tensor, level: float = 0.9) -> np.ndarray:
         gaps = _gaps(sketch(self.learner, x), self.centres) / self.unit
-        size = self.sizes.size(_signs(self.learner, x, gaps)) * _stretch(gaps)
+        size = self.sizes.scale(_signs(self.learner, x, gaps)) * _stretch(gaps)
         return self.sizes.factor(level) * size

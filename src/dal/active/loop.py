@@ -14,12 +14,12 @@ from dal.active.query import Query
 from dal.active.strategies import find_strategy
 from dal.active.validation import Folds, cross_validate, standing
 from dal.arrays import Arrays, nest, unnest
-from dal.data.datasets import Dataset
-from dal.data.encoding import Encoder
-from dal.data.splits import Split
-from dal.data.targets import continued, fit_target, target_from
+from dal.datasets.loading import Dataset
+from dal.datasets.splits import Split
+from dal.features.encoder import Encoder
+from dal.features.targets import continued, fit_target, target_from
 from dal.nets.device import clock
-from dal.nets.learner import Job, Learner, fit_all
+from dal.nets.ensemble import Ensemble, TrainingJob, train_ensembles
 from dal.nets.stack import Stack
 from dal.progress import notice
 from dal.seeds import derive
@@ -63,7 +63,7 @@ class Arm:
     problem: Problem
     strategy: str
     labelled: np.ndarray
-    learner: Learner
+    learner: Ensemble
     history: list[dict[str, Any]] = field(default_factory=list)
 
     @property
@@ -111,18 +111,22 @@ class Simulation:
             shared = self._measure(arms[0], 0.0)
             self.arms += [replace(arm, history=[shared]) for arm in arms]
 
-    def _job(self, problem: Problem, labelled: np.ndarray, before: Learner | None = None) -> Job:
+    def _job(
+        self, problem: Problem, labelled: np.ndarray, before: Ensemble | None = None
+    ) -> TrainingJob:
         """The only place where labels are revealed."""
         labels, train = self.data.labels[problem.rows[labelled]], self.settings.train
         target, start = fit_target(labels, self.data.task, self.settings.model.link), None
         if before and train.warm_start and (kept := continued(before.target, target)):
             target, start = kept, before.stack
         steps = train.steps_for(len(labels), initial=not self.round)
-        return Job(problem.x[labelled], labels, target, self._seed(problem, "train"), steps, start)
+        return TrainingJob(
+            problem.x[labelled], labels, target, self._seed(problem, "train"), steps, start
+        )
 
-    def _fit(self, jobs: list[Job]) -> list[Learner]:
+    def _fit(self, jobs: list[TrainingJob]) -> list[Ensemble]:
         mask_seed = derive(self.settings.seed, self.round)
-        return fit_all(jobs, self.settings.model, self.settings.train, mask_seed)
+        return train_ensembles(jobs, self.settings.model, self.settings.train, mask_seed)
 
     def _leader(self, arm: Arm) -> Arm:
         """The arm of the strategy under study on the same problem, which chooses first."""
@@ -178,13 +182,15 @@ class Simulation:
             job = replace(self._job(problem, arm.labelled), target=learner.target)
             folds = cross_validate(job, self.settings.model, self.settings.train)
             weights = standing(learner, job.x, problem.x[arm.pool])
-            misses = job.target.misses(folds.predicted, job.labels)
-            line["estimated_error"] = job.target.error(misses, weights)
+            losses = job.target.row_losses(folds.predicted, job.labels)
+            line["estimated_error"] = job.target.error(losses, weights)
             if covers:
                 line |= self._coverage(job, folds, problem.test, truth)
         return line
 
-    def _coverage(self, job: Job, folds: Folds, x: Tensor, truth: np.ndarray) -> dict[str, float]:
+    def _coverage(
+        self, job: TrainingJob, folds: Folds, x: Tensor, truth: np.ndarray
+    ) -> dict[str, float]:
         """Of a network trained afresh, as the folds are and as users get it with its intervals."""
         learner = self._fit([job])[0]
         half = Intervals.fit(job, learner, folds).half_width(x)
@@ -211,5 +217,5 @@ class Simulation:
         for index, ((problem, name), saved) in enumerate(zip(places, notes["arms"], strict=True)):
             own = parts[str(index)]
             stack = Stack.from_arrays(own, model.activation, model.dropout, problem.x.device)
-            learner = Learner(stack, target_from(saved["target"]))
+            learner = Ensemble(stack, target_from(saved["target"]))
             self.arms.append(Arm(problem, name, own["labelled"], learner, saved["history"]))

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from dal.active.intervals import Intervals
 from dal.active.validation import Folds, cross_validate
-from dal.data.encoding import Encoder
-from dal.data.targets import fit_target
-from dal.nets.learner import Job, Learner, fit_all
+from dal.features.encoder import Encoder
+from dal.features.targets import fit_target
+from dal.nets.ensemble import Ensemble, TrainingJob, train_ensembles
 from dal.seeds import derive
 from dal.settings import RunSettings
 
@@ -20,8 +20,8 @@ from dal.settings import RunSettings
 @dataclass
 class Predictor:
     encoder: Encoder
-    job: Job
-    learner: Learner
+    job: TrainingJob
+    learner: Ensemble
     settings: RunSettings
 
     @classmethod
@@ -36,8 +36,10 @@ class Predictor:
     ) -> "Predictor":
         x = torch.from_numpy(encoder.transform(features)).to(device)
         target, seed = fit_target(labels, task, settings.model.link), derive(settings.seed, "fit")
-        job = Job(x, labels, target, seed, settings.train.steps_for(len(labels)))
-        return cls(encoder, job, fit_all([job], settings.model, settings.train, seed)[0], settings)
+        job = TrainingJob(x, labels, target, seed, settings.train.steps_for(len(labels)))
+        return cls(
+            encoder, job, train_ensembles([job], settings.model, settings.train, seed)[0], settings
+        )
 
     def encode(self, features: pd.DataFrame) -> Tensor:
         return torch.from_numpy(self.encoder.transform(features)).to(self.job.x.device)

@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from dal.active.clusters import largest_cluster
+from dal.active.design import greedy_design
+from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
 from dal.active.medoids import greedy_medoids
-from dal.active.posterior import greedy_design
 from dal.active.query import Picks, Space
 
 

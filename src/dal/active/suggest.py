@@ -12,11 +12,11 @@ from dal.active.predictor import Predictor
 from dal.active.query import Query
 from dal.active.strategies import SPREAD, Strategy, find_strategy
 from dal.active.validation import cross_validate, standing
-from dal.data.encoding import Encoder
-from dal.data.labelling import Labelling
-from dal.data.targets import Classes
+from dal.campaign.measurements import Labelling
 from dal.errors import DataError
-from dal.nets.chain import Chain
+from dal.features.encoder import Encoder
+from dal.features.targets import ClassificationTarget
+from dal.nets.mlp import MLP
 from dal.progress import notice
 from dal.seeds import derive
 from dal.settings import RunSettings
@@ -49,7 +49,7 @@ class Suggestion:
 
 def _pick(
     strategy: Strategy,
-    networks: list[Chain],
+    networks: list[MLP],
     x: Tensor,
     state: Labelling,
     count: int | None,
@@ -72,13 +72,13 @@ def _standing(model: Predictor, pool: Tensor) -> Standing:
     guess = target.restore(np.average(target.encode(job.labels), 0, weights)[None]).repeat(
         len(weights), 0
     )
-    misses = [
-        target.misses(p, job.labels) for p in (model.folds.predicted, guess, halved.predicted)
+    losses = [
+        target.row_losses(p, job.labels) for p in (model.folds.predicted, guess, halved.predicted)
     ]
-    errors = [target.error(own, weights) for own in misses]
-    gain = np.sqrt(misses[2]) - np.sqrt(misses[0])  # absolute errors: a few huge ones do not rule
+    errors = [target.error(own, weights) for own in losses]
+    gain = np.sqrt(losses[2]) - np.sqrt(losses[0])  # absolute errors: a few huge ones do not rule
     margin = 1.645 * gain.std() / np.sqrt(len(gain))
-    flat = gain.mean() + margin <= 0.1 * np.sqrt(misses[0]).mean()
+    flat = gain.mean() + margin <= 0.1 * np.sqrt(losses[0]).mean()
     return Standing(
         errors[0], errors[1], errors[2], True if gain.mean() > margin else False if flat else None
     )
@@ -110,7 +110,7 @@ def suggest(
     x, target = model.encode(state.features), model.job.target
     rows = _pick(strategy, model.learner.networks(), x, state, count, settings)
     predicted, judged = model.learner.predict(x[rows]), _standing(model, x[state.candidates])
-    if isinstance(target, Classes):
+    if isinstance(target, ClassificationTarget):
         return Suggestion(
             rows, np.array(target.names)[predicted.argmax(1)], 1 - predicted.max(1), judged
         )

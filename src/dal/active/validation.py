@@ -9,7 +9,7 @@ from torch import Tensor
 from dal.active.features import gradient_sketch
 from dal.active.query import Query
 from dal.nets.distances import nearest_centre
-from dal.nets.learner import Job, Learner, fit_all
+from dal.nets.ensemble import Ensemble, TrainingJob, train_ensembles
 from dal.seeds import derive
 from dal.settings import ModelSettings, StrategySettings, TrainSettings
 
@@ -21,13 +21,13 @@ POOL_SAMPLE = 20_000
 class Folds:
     """`learners[k]` saw no row of `held[k]`, and `predicted` is from those learners alone."""
 
-    learners: list[Learner]
+    learners: list[Ensemble]
     held: list[np.ndarray]
     predicted: np.ndarray
 
 
 def cross_validate(
-    job: Job,
+    job: TrainingJob,
     model: ModelSettings,
     settings: TrainSettings,
     *,
@@ -44,12 +44,12 @@ def cross_validate(
         ]
         own = replace(job, x=job.x[rest], labels=job.labels[rest], start=None)
         jobs.append(replace(own, seed=derive(job.seed, "fold", fold)))
-    learners = fit_all(jobs, replace(model, members=1), settings, job.seed)
+    learners = train_ensembles(jobs, replace(model, members=1), settings, job.seed)
     parts = [learner.predict(job.x[out]) for learner, out in zip(learners, held, strict=True)]
     return Folds(learners, held, np.concatenate(parts)[np.argsort(order)])
 
 
-def sketch(learner: Learner, rows: Tensor) -> Tensor:
+def sketch(learner: Ensemble, rows: Tensor) -> Tensor:
     """Coordinates in which near rows are those that the learner's first member takes as alike."""
     task = "classification" if learner.target.loss == "classification" else "regression"
     query = Query(learner.networks()[:1], rows, rows[:0], StrategySettings(sketch=64), 0, task)
@@ -57,7 +57,7 @@ def sketch(learner: Learner, rows: Tensor) -> Tensor:
         return gradient_sketch(query, rows)
 
 
-def standing(learner: Learner, labelled: Tensor, pool: Tensor) -> np.ndarray:
+def standing(learner: Ensemble, labelled: Tensor, pool: Tensor) -> np.ndarray:
     """How many rows of the whole table each labelled row stands for, as the nearest to them.
 
     Actively chosen rows are harder than most, and these weights undo that bias.

@@ -21,7 +21,11 @@ from dal.report.runs import flatten
 from dal.settings import RunSettings
 
 _TEXTS = ("out", "dataset.path", "dataset.target")
-_TEXT_LISTS = ("dataset.ignore", "dataset.categorical", "dataset.missing")
+_TEXT_LISTS = (
+    *("dataset.maximize", "dataset.minimize", "dataset.match", "dataset.require"),
+    *("dataset.ignore", "dataset.categorical", "dataset.inputs", "dataset.smiles"),
+    *("dataset.missing", "dataset.failed", "dataset.sheet"),
+)
 
 
 def register() -> None:

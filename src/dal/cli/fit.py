@@ -17,8 +17,8 @@ def main(argv: list[str]) -> None:
     if not len(state.labels):
         raise SettingError(f"No row has a label in {state.target.name!r}. Begin with dal suggest.")
     start_torch()
+    from dal.models.saved import FILES
     from dal.nets.device import pick_device
-    from dal.nets.model import FILES
     from dal.tutor.fit import fit_and_check
 
     known, pool = state.features.iloc[state.labelled], state.features[state.target.isna()]

@@ -8,7 +8,10 @@ from dal import conf
 from dal.errors import look_up
 
 CONF = Path(conf.__file__).parent
-GROUPS = ("experiment", "dataset", "model", "strategy", "sampler", "teacher", "scheme", "budget")
+GROUPS = (
+    *("experiment", "dataset", "surrogate", "model", "strategy"),
+    *("sampler", "teacher", "scheme", "budget"),
+)
 _PLURALS = {"strategies": "strategy", **{f"{group}s": group for group in GROUPS}}
 
 
@@ -25,8 +28,8 @@ def choices(group: str) -> dict[str, str]:
 
 
 def _whereabouts(name: str) -> str:
-    from dal.data.catalog import SOURCES
-    from dal.data.download import on_disk
+    from dal.datasets.catalog import SOURCES
+    from dal.datasets.download import on_disk
 
     if name not in SOURCES:
         return "your file" if name == "table" else "built in"

@@ -10,7 +10,7 @@ from dal.errors import SettingError
 from dal.settings import DatasetSettings, RunSettings
 
 if TYPE_CHECKING:
-    from dal.data.labelling import Labelling
+    from dal.campaign.measurements import Labelling
 
 
 def command(verb: str, description: str, out: str) -> argparse.ArgumentParser:
@@ -92,7 +92,7 @@ def learning(
     args: argparse.Namespace, suffixes: tuple[str, ...] = (), preset: tuple[str, ...] = ()
 ) -> tuple["Labelling", RunSettings]:
     """The user's files, joined, and the default settings with the user's changes."""
-    from dal.data.labelling import read_labelling
+    from dal.campaign.measurements import read_labelling
 
     overrides = [word for word in args.tables if "=" in word and not path(word).exists()]
     paths = [path(word) for word in args.tables if word not in overrides]

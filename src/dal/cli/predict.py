@@ -12,20 +12,20 @@ def main(argv: list[str]) -> None:
     args = options.parsed(parser, argv)
     import numpy as np
 
-    from dal.data.encoding import name_of
-    from dal.data.matching import as_model_saw, warn_of_strangers
-    from dal.data.table import Table
-    from dal.data.targets import Classes
-    from dal.data.writing import SUFFIXES, beside, write_like
-    from dal.nets.model import Model
+    from dal.features.categories import name_of
+    from dal.features.matching import as_model_saw, warn_of_strangers
+    from dal.features.targets import ClassificationTarget
+    from dal.models.saved import SavedModel
+    from dal.tables.table import Table
+    from dal.tables.writing import SUFFIXES, beside, write_like
 
     options.check_out(args.out, args.force, [args.table], SUFFIXES)
-    model = Model.load(args.model)
+    model = SavedModel.load(args.model)
     table = Table.read(args.table, options.reading(args, DatasetSettings(**model.reading)))
     features = as_model_saw(table, model.encoder)
     warn_of_strangers(features, model.encoder)
     values, half_widths = model.predict(features)
-    if isinstance(model.target, Classes):
+    if isinstance(model.target, ClassificationTarget):
         names = model.target.names
         added = {"prediction": np.array(names)[values.argmax(1)]}
         added |= {

@@ -41,8 +41,8 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--count", type=_count, metavar="N|auto", help="how many; by default auto")
     options.add_learning(parser)
     args = options.parsed(parser, argv)
-    from dal.data.batches import written_by_us
-    from dal.data.writing import OURS, SUFFIXES, beside, write_like
+    from dal.campaign.batches import written_by_us
+    from dal.tables.writing import OURS, SUFFIXES, beside, write_like
 
     state, settings = options.learning(args, SUFFIXES)
     start_torch()

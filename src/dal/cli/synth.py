@@ -12,8 +12,8 @@ def main(argv: list[str]) -> None:
     options.add_learning(parser)
     args = options.parsed(parser, argv)
     within("--rows", args.rows, 1, 5_000_001)
-    from dal.data.decoding import spelt_like
-    from dal.data.writing import SUFFIXES, write_like
+    from dal.features.decoding import spelt_like
+    from dal.tables.writing import SUFFIXES, write_like
 
     state, settings = options.learning(args, SUFFIXES, preset=("sampler=local",))
     start_torch()

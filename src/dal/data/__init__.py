@@ -1,1 +1,1 @@
-"""Reading, column types, encoding, splits, public sets and test functions."""
+"""The import path that release 0.1.0 documented for what is now `dal.datasets`."""

@@ -8,7 +8,7 @@ import torch
 
 from dal import progress
 from dal.active.loop import Problem, Simulation
-from dal.data.splits import count_rows, default_batch, split_for_active
+from dal.datasets.splits import count_rows, default_batch, split_for_active
 from dal.errors import SettingError
 from dal.experiments.study import Study
 from dal.seeds import derive

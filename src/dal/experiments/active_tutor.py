@@ -8,9 +8,9 @@ from dal.experiments.study import Study
 from dal.experiments.tutor import Tables, each_repeat
 from dal.seeds import derive
 from dal.settings import changed
+from dal.tutor.data import prepare
 from dal.tutor.fit import fit_model, for_dnn1
 from dal.tutor.fitting import plain_network, predictions
-from dal.tutor.material import prepare
 
 
 def _compare(study: Study, arm: Arm) -> list[dict[str, object]]:

@@ -19,11 +19,11 @@ from filelock import FileLock, Timeout
 
 from dal import files, progress
 from dal.arrays import Arrays
-from dal.data.writing import csv_text
 from dal.errors import FolderError
 from dal.report.runs import FORMAT, Run, flatten
 from dal.seeds import derive
 from dal.settings import RunSettings
+from dal.tables.writing import csv_text
 
 _MAY_CHANGE = ("out", "device", "train.cuda_graph")
 _LOCK = ".lock"

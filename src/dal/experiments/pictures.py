@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from dal.data.splits import split_for_tutor
+from dal.datasets.splits import split_for_tutor
 from dal.experiments.study import Study
 from dal.experiments.tutor import Tables, each_repeat
 from dal.seeds import derive
 from dal.tutor import densities, samplers
-from dal.tutor.material import prepare
+from dal.tutor.data import prepare
 
 SHOWN = 500
 RIDGE = 0.01

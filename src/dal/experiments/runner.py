@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dal import progress
 from dal.active.strategies import find_strategy
-from dal.data.datasets import NAMES, load_dataset
+from dal.datasets.loading import NAMES, load_dataset
 from dal.errors import MissingDataError, look_up
 from dal.experiments import active
 from dal.experiments.folder import open_run

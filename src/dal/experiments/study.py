@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 import torch
 
-from dal.data.datasets import Dataset
+from dal.datasets.loading import Dataset
 from dal.experiments.folder import RunFolder
 from dal.settings import RunSettings
 

@@ -11,18 +11,18 @@ import pandas as pd
 
 from dal import files, progress
 from dal.arrays import Arrays
-from dal.data.splits import split_for_tutor
-from dal.data.targets import Classes
+from dal.datasets.splits import split_for_tutor
 from dal.experiments.study import Study
+from dal.features.targets import ClassificationTarget
+from dal.models.saved import FILES, SavedModel
 from dal.nets.costs import Cost, depth
-from dal.nets.graph import Graph
-from dal.nets.model import FILES, Model
+from dal.nets.sparse import SparseNetwork
 from dal.seeds import derive
+from dal.tutor.data import TrainingData, prepare
 from dal.tutor.fit import as_model, for_dnn1
 from dal.tutor.fitting import predictions
-from dal.tutor.material import Material, prepare
 from dal.tutor.pca import Projection
-from dal.tutor.pipeline import Outcome, Trained, Tutor
+from dal.tutor.pipeline import Outcome, ScoredNetwork, Tutor
 from dal.tutor.schemes import shared_network
 
 METRICS = (
@@ -53,22 +53,22 @@ def each_repeat(study: Study, work: Callable[[int], Tables], first: dict[str, An
 class _Examiner:
     """The only holder of test labels."""
 
-    def __init__(self, data: Material, x: np.ndarray, labels: np.ndarray, extra: Cost) -> None:
+    def __init__(self, data: TrainingData, x: np.ndarray, labels: np.ndarray, extra: Cost) -> None:
         self.data, self.x, self.labels, self.extra = data, x, labels, extra
 
     def scores(self, predicted: np.ndarray, error: float | None = None) -> dict[str, float]:
         scores = self.data.target.score(predicted, self.labels)
-        if isinstance(self.data.target, Classes):
+        if isinstance(self.data.target, ClassificationTarget):
             judged = {} if error is None else {"val_accuracy": 1 - error}
             return judged | {"test_accuracy": scores["accuracy"]}
         return scores | ({} if error is None else {"val_rmse": error})
 
-    def network(self, graph: Graph, error: float | None = None) -> dict[str, Any]:
+    def network(self, graph: SparseNetwork, error: float | None = None) -> dict[str, Any]:
         params, flops = map(sum, zip(self.data.cost(graph), self.extra, strict=True))
         scores = self.scores(predictions(graph, self.data, self.x), error)
         return scores | {"params": params, "flops": flops}
 
-    def line(self, name: str, model: Trained) -> dict[str, Any]:
+    def line(self, name: str, model: ScoredNetwork) -> dict[str, Any]:
         return {"model": name, "n_train": model.rows, **self.network(model.network, model.error)}
 
 
@@ -81,7 +81,7 @@ def _repeat(study: Study, repeat: int) -> Tables:
     given = table.features.iloc[labelled], table.labels[labelled], table.task
     unseen, truth = table.features.iloc[test], table.labels[test]
 
-    def tutor_of(data: Material, name: str) -> Tutor:
+    def tutor_of(data: TrainingData, name: str) -> Tutor:
         where = f"{study.part} {repeat} {name}"
         return Tutor(
             data,
@@ -119,7 +119,7 @@ def _repeat(study: Study, repeat: int) -> Tables:
 
 
 def _keep_model(
-    study: Study, repeat: int, model: Model, unseen: pd.DataFrame, truth: np.ndarray
+    study: Study, repeat: int, model: SavedModel, unseen: pd.DataFrame, truth: np.ndarray
 ) -> dict[str, float]:
     folder = study.folder.path / "models" / f"{files.slug(study.part)}-{repeat}"
     replace(model, target_name=study.settings.dataset.target or "target").save(folder)

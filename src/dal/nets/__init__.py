@@ -1,1 +1,1 @@
-"""Stacked and sparse networks, the one trainer, costs, saving and export."""
+"""Batched and sparse networks, and the one trainer."""

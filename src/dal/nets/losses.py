@@ -20,7 +20,7 @@ LOSSES = {
         lambda out, y: (out - y).mul_(2 / out.shape[1]),
     ),
     # Poisson deviance: the output is the logarithm of the mean, so predictions are unbiased.
-    "amount": Loss(
+    "poisson": Loss(
         lambda out, y: (out.exp() - y - y * out + y.xlogy(y)).sum(2).mean(1).mul(2),
         lambda out, y: out.clamp_max(12).exp_().sub_(y).mul_(2 / out.shape[1]),
     ),

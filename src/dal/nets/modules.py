@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from dal.errors import DataError, SettingError
-from dal.nets.chain import Chain, Direction, Layer, no_dropout
+from dal.nets.mlp import MLP, Direction, Layer, no_dropout
 from dal.seeds import derive
 
 _SCALE_FREE = (nn.ReLU, nn.LeakyReLU)  # dropout before these equals dropout after them
@@ -28,7 +28,7 @@ CHUNK = 2048
 
 
 class Network(Protocol):
-    """What a strategy may ask of a network. `Chain` documents the shapes."""
+    """What a strategy may ask of a network. `MLP` documents the shapes."""
 
     def predict(self, x: Tensor) -> Tensor: ...
 
@@ -38,9 +38,9 @@ class Network(Protocol):
 
 
 def adapt(module: nn.Module, sample: Tensor) -> Network:
-    """The fast `Chain` where the module is a plain one, and otherwise a `Wrapped` copy."""
+    """The fast `MLP` where the module is a plain one, and otherwise a `Wrapped` copy."""
     layers = _as_layers(module, sample.device) if sample.ndim == 2 else None
-    network: Network = Chain(layers) if layers else Wrapped(module, sample.device)
+    network: Network = MLP(layers) if layers else Wrapped(module, sample.device)
     try:
         finite = network.predict(sample).isfinite().all()
     except RuntimeError as error:

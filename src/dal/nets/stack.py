@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from dal.nets.activations import ACTIVATIONS
-from dal.nets.chain import Chain, Layer
 from dal.nets.device import chunk_rows, fast_products
 from dal.nets.dropout import MaskBank
 from dal.nets.losses import Loss
+from dal.nets.mlp import MLP, Layer
 from dal.nets.trainer import Gradients
 
 
@@ -81,11 +81,11 @@ class Stack:
         )
         return cls(weights, biases, activation, dropout)
 
-    def member(self, index: int) -> Chain:
+    def member(self, index: int) -> MLP:
         """One network, as a view for scoring rows."""
         weights = [w[index] for w in self.weights]
         activation, last = ACTIVATIONS[self.activation], len(weights) - 1
-        return Chain(
+        return MLP(
             [
                 Layer(w, b[index, 0], activation if i < last else None, self.dropout if i else None)
                 for i, (w, b) in enumerate(zip(weights, self.biases, strict=True))

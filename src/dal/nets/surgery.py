@@ -6,24 +6,26 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from dal.nets.graph import Graph
 from dal.nets.losses import Loss
+from dal.nets.sparse import SparseNetwork
 
 _NOISE = 0.01
 
 
-def staged(graph: Graph, width: int) -> Graph:
+def staged(graph: SparseNetwork, width: int) -> SparseNetwork:
     """Hidden stages cut to at most `width` neurons, so that links may grow within a layer."""
     cuts = [cut for start, end in pairwise(graph.bounds[:-1]) for cut in range(start, end, width)]
     return replace(graph.copy(), bounds=[*cuts, *graph.bounds[-2:]])
 
 
-def grow_all(graph: Graph) -> Graph:
+def grow_all(graph: SparseNetwork) -> SparseNetwork:
     """Wake every dormant link, at weight zero."""
     return replace(graph.copy(), mask=graph.allowed().float())
 
 
-def grow_by_gradient(graph: Graph, x: Tensor, y: Tensor, loss: Loss, percentile: float) -> Graph:
+def grow_by_gradient(
+    graph: SparseNetwork, x: Tensor, y: Tensor, loss: Loss, percentile: float
+) -> SparseNetwork:
     """Wake, at weight zero, the links whose gradient over these rows is large for their stage."""
     graph, gradient = graph.copy(), torch.zeros_like(graph.weight)
     for rows, targets in zip(x.split(4096), y.split(4096), strict=True):
@@ -36,7 +38,9 @@ def grow_by_gradient(graph: Graph, x: Tensor, y: Tensor, loss: Loss, percentile:
     return graph
 
 
-def grow_neurons(graph: Graph, x: Tensor, y: Tensor, loss: Loss, count: int, seed: int) -> Graph:
+def grow_neurons(
+    graph: SparseNetwork, x: Tensor, y: Tensor, loss: Loss, count: int, seed: int
+) -> SparseNetwork:
     """Copy the most active neurons, with a little noise. Each pair shares its outgoing weights."""
     inputs, hidden = graph.inputs, graph.hidden
     activity = graph.signals(x[:4096], y[:4096], loss)[0][inputs:].abs().mean(1)
@@ -52,7 +56,7 @@ def grow_neurons(graph: Graph, x: Tensor, y: Tensor, loss: Loss, count: int, see
     return grown
 
 
-def prune(graph: Graph, links: int, worth: Tensor | None = None) -> None:
+def prune(graph: SparseNetwork, links: int, worth: Tensor | None = None) -> None:
     """Keep, in place, the active links of most `worth`: by default, the largest weights."""
     worth = (graph.weight.abs() if worth is None else worth).masked_fill(graph.mask == 0, -1)
     kept = worth.flatten().topk(min(links, worth.numel()), sorted=False).indices
@@ -60,11 +64,11 @@ def prune(graph: Graph, links: int, worth: Tensor | None = None) -> None:
     graph.weight *= graph.mask
 
 
-def joined(first: Graph, second: Graph) -> Graph:
+def joined(first: SparseNetwork, second: SparseNetwork) -> SparseNetwork:
     """Two graphs of one shape side by side, under a full head that starts as their mean."""
     inputs, device = first.inputs, first.weight.device
     widths = [end - start for start, end in pairwise(first.bounds)]
-    whole = Graph.blank(inputs, [*(2 * width for width in widths), widths[-1]], device)
+    whole = SparseNetwork.blank(inputs, [*(2 * width for width in widths), widths[-1]], device)
     head = slice(whole.hidden, None)
     for side, part in enumerate((first, second)):
         spans = zip(whole.bounds, widths, strict=False)

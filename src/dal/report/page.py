@@ -9,11 +9,11 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from dal import files
-from dal.data.writing import csv_text
 from dal.errors import FolderError
 from dal.report import active, active_tutor, dolan_more, pictures, tutor, uncertainty
 from dal.report.parts import Section, Table
 from dal.report.runs import Group, Run, pooled
+from dal.tables.writing import csv_text
 
 SECTIONS: dict[str, Callable[[Group], Section]] = {
     "active": active.section,

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from dal import progress
-from dal.data.targets import Classes
+from dal.features.targets import ClassificationTarget
 from dal.nets import surgery
-from dal.nets.graph import Graph
 from dal.nets.losses import LOSSES
 from dal.nets.scales import Scaled
+from dal.nets.sparse import SparseNetwork
 from dal.nets.stack import Stack
 from dal.nets.trainer import Examples, train
 from dal.seeds import derive
 from dal.settings import TrainSettings, TutorSettings
-from dal.tutor.fitting import Lessons, predictions, scaled
-from dal.tutor.material import Material
+from dal.tutor.data import TrainingData
+from dal.tutor.fitting import SyntheticRows, predictions, scaled
 
 HIDDEN = [128, 64]
 STUDY = TrainSettings(steps=4000, batch_size=256, lr=1e-2, weight_decay=0.02, scale_gain=10)
@@ -30,16 +30,16 @@ CUTS = 10  # prunings in the first half of each phase
 REGROWTH = 90  # the percentile of the gradient above which links wake before each phase
 
 
-class Course:
+class Distillation:
     """Examples for a student, and synthetic rows that are kept back to judge it."""
 
     def __init__(
-        self, data: Material, lessons: Lessons, real: Lessons, teacher_error: float
+        self, data: TrainingData, lessons: SyntheticRows, real: SyntheticRows, teacher_error: float
     ) -> None:
         back = min(10_000, len(lessons.x) // 5 + 1)
         self.data, self.real, self.teacher_error = data, real, teacher_error
-        self.exam = Lessons(lessons.x[:back], lessons.y[:back])
-        self.lessons = Lessons(lessons.x[back:], lessons.y[back:])
+        self.exam = SyntheticRows(lessons.x[:back], lessons.y[:back])
+        self.lessons = SyntheticRows(lessons.x[back:], lessons.y[back:])
 
     @cached_property
     def examples(self) -> Examples:
@@ -49,22 +49,26 @@ class Course:
         rows = np.r_[np.tile(np.arange(len(real.x)), repeats), np.arange(len(real.x), len(x))]
         return Examples(x, y, [rows], data.target.loss)
 
-    def expected_error(self, student: Graph) -> float:
+    def expected_error(self, student: SparseNetwork) -> float:
         """The teacher's held-out error, with what the student loses of it on the exam."""
         predicted, y = predictions(student, self.data, self.exam.x), self.exam.y
-        if isinstance(self.data.target, Classes):
+        if isinstance(self.data.target, ClassificationTarget):
             lost = np.mean(y.max(1) - y[np.arange(len(y)), predicted.argmax(1)])
             return min(1.0, self.teacher_error + float(lost))
         lost = np.mean((predicted - self.data.target.restore(y)) ** 2)
         return float(np.sqrt(self.teacher_error**2 + lost))
 
-    def badness(self, student: Graph) -> float:
+    def badness(self, student: SparseNetwork) -> float:
         """On a scale where 0.001 is a tenth of a point of accuracy, or 0.5% of the RMSE."""
         error = self.expected_error(student)
-        return error if isinstance(self.data.target, Classes) else math.log(error + 1e-30) / 5
+        return (
+            error
+            if isinstance(self.data.target, ClassificationTarget)
+            else math.log(error + 1e-30) / 5
+        )
 
 
-def student(course: Course, effort: float) -> Graph:
+def student(course: Distillation, effort: float) -> SparseNetwork:
     data, examples = course.data, course.examples
     seeds = [derive(data.seed, "student")]
     shape = [data.x.shape[1]], HIDDEN, examples.y.shape[1]
@@ -72,11 +76,11 @@ def student(course: Course, effort: float) -> Graph:
     network = Scaled(stack, STUDY.scale_gain)
     train(network, examples, STUDY, steps=scaled(STUDY.steps, effort), seeds=seeds)
     network.fold()
-    return Graph.from_stack(stack)
+    return SparseNetwork.from_stack(stack)
 
 
 def _cutter(
-    graph: Graph, course: Course, goal: int, steps: int, seed: int
+    graph: SparseNetwork, course: Distillation, goal: int, steps: int, seed: int
 ) -> Callable[[int], None]:
     """Prunes towards `goal`, fast at first. A link is worth what the loss would miss of it, and
     leaves its mean contribution to the bias."""
@@ -98,7 +102,9 @@ def _cutter(
     return after_step
 
 
-def pruned_to(graph: Graph, links: int, course: Course, effort: float) -> Graph:
+def pruned_to(
+    graph: SparseNetwork, links: int, course: Distillation, effort: float
+) -> SparseNetwork:
     examples, seed = course.examples, derive(course.data.seed, "pruning", links)
     sample = examples.x[-4096:], examples.y[-4096:]
     graph = surgery.grow_by_gradient(graph, *sample, LOSSES[examples.loss], REGROWTH)
@@ -108,11 +114,13 @@ def pruned_to(graph: Graph, links: int, course: Course, effort: float) -> Graph:
     return graph.compacted()
 
 
-def _priced(graph: Graph, course: Course, settings: TutorSettings) -> float:
+def _priced(graph: SparseNetwork, course: Distillation, settings: TutorSettings) -> float:
     return course.badness(graph) + settings.price * math.log2(course.data.cost(graph).params)
 
 
-def shrink(dense: Graph, course: Course, settings: TutorSettings) -> dict[str, Graph]:
+def shrink(
+    dense: SparseNetwork, course: Distillation, settings: TutorSettings
+) -> dict[str, SparseNetwork]:
     """Ever smaller students, down to `tutor.max_params`, or until they are plainly too small."""
     path, scores, budget = [dense.compacted()], [], settings.max_params
     phases = math.ceil(math.log(min(dense.links + 1, FIRST_LINKS) / 10) / -math.log(KEPT))
@@ -130,7 +138,9 @@ def shrink(dense: Graph, course: Course, settings: TutorSettings) -> dict[str, G
     return {str(step): graph for step, graph in enumerate(path)}
 
 
-def choose(path: list[Graph], course: Course, settings: TutorSettings) -> Graph:
+def choose(
+    path: list[SparseNetwork], course: Distillation, settings: TutorSettings
+) -> SparseNetwork:
     """Within a budget, the best. Otherwise each halving may cost `tutor.price` in badness."""
     if settings.max_params:
         return path[-1]

@@ -7,14 +7,14 @@ import pandas as pd
 import torch
 
 from dal import progress
-from dal.data.encoding import Encoder
-from dal.data.targets import Classes
-from dal.nets.model import Model
+from dal.features.encoder import Encoder
+from dal.features.targets import ClassificationTarget
+from dal.models.saved import SavedModel
 from dal.seeds import derive
 from dal.settings import RunSettings, changed
 from dal.tutor import widths
+from dal.tutor.data import FEWEST_LABELS, TrainingData, check_labels, hold_out, prepare
 from dal.tutor.fitting import plain_network, predictions
-from dal.tutor.material import FEWEST_LABELS, Material, check_labels, hold_out, prepare
 from dal.tutor.pipeline import Outcome, Tutor
 
 
@@ -23,10 +23,10 @@ def for_dnn1(settings: RunSettings) -> RunSettings:
     return changed(settings, {"tutor": {"scaling": "standard"}, "model": {"link": "identity"}})
 
 
-def as_model(encoder: Encoder, data: Material, outcome: Outcome) -> Model:
+def as_model(encoder: Encoder, data: TrainingData, outcome: Outcome) -> SavedModel:
     final, teacher = outcome.final, outcome.teacher
     network = final.network
-    if not isinstance(data.target, Classes):
+    if not isinstance(data.target, ClassificationTarget):
         growth = final.error / teacher["error"] if teacher["error"] else 1.0
         network = widths.finished(network, data, teacher.get("width"), growth)
     scores = {
@@ -35,7 +35,7 @@ def as_model(encoder: Encoder, data: Material, outcome: Outcome) -> Model:
         "expected_error": final.error,
     }
     scores["beats_a_guess"] = teacher["beats_a_guess"]
-    return Model(encoder, data.target, network, scores=scores)
+    return SavedModel(encoder, data.target, network, scores=scores)
 
 
 def fit_model(
@@ -47,7 +47,7 @@ def fit_model(
     pool: pd.DataFrame | None = None,
     *,
     quiet: bool = False,
-) -> Model:
+) -> SavedModel:
     """`pool` holds unlabelled rows, which the sampler draws on if `tutor.pool` is set."""
     encoder, data = prepare(features, labels, task, settings, settings.seed, device, pool)
     outcome = Tutor(data, settings).run()
@@ -66,7 +66,7 @@ def fit_and_check(
     settings: RunSettings,
     device: torch.device,
     pool: pd.DataFrame | None = None,
-) -> Model:
+) -> SavedModel:
     """The model of all labels, with held-out scores from the same recipe on four fifths."""
     check_labels(labels, task, FEWEST_LABELS + 2)
     rest, held = hold_out(labels, task, 0.2, derive(settings.seed, "check"))
@@ -84,7 +84,7 @@ def fit_and_check(
     }
     target = data.target
     scores = {
-        f"{k}_error": target.error(target.misses(p, labels[held])) for k, p in predicted.items()
+        f"{k}_error": target.error(target.row_losses(p, labels[held])) for k, p in predicted.items()
     }
     counts = {"held_out": len(held), "baseline_params": data.cost(plain).params}
     return replace(model, scores=model.scores | scores | counts)

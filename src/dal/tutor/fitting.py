@@ -6,40 +6,40 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from dal.nets.graph import Graph
 from dal.nets.losses import LOSSES
+from dal.nets.sparse import SparseNetwork
 from dal.nets.stack import Stack
 from dal.nets.trainer import Examples, train
 from dal.seeds import derive
 from dal.settings import TrainSettings
-from dal.tutor.material import Material
+from dal.tutor.data import TrainingData
 
 GRID = ([64], [100, 100], [128, 64], [256, 128])
 LOOKS = 40  # at the validation rows, in one training
 
 
 @dataclass(frozen=True)
-class Lessons:
+class SyntheticRows:
     """Synthetic rows with the teacher's encoded labels."""
 
     x: np.ndarray
     y: np.ndarray
 
 
-def real_examples(data: Material, members: int = 1) -> Examples:
+def real_examples(data: TrainingData, members: int = 1) -> Examples:
     return Examples(
         data.tensor(data.x), data.tensor(data.y), [data.train] * members, data.target.loss
     )
 
 
-def synthetic_examples(data: Material, sets: Sequence[Lessons]) -> Examples:
+def synthetic_examples(data: TrainingData, sets: Sequence[SyntheticRows]) -> Examples:
     """One member for each set."""
     ends = np.cumsum([len(own.x) for own in sets])
     x, y = (torch.cat([data.tensor(getattr(own, part)) for own in sets]) for part in "xy")
     return Examples(x, y, np.split(np.arange(ends[-1]), ends[:-1]), data.target.loss)
 
 
-def new_stack(data: Material, hidden: Sequence[int], members: int, purpose: str) -> Stack:
+def new_stack(data: TrainingData, hidden: Sequence[int], members: int, purpose: str) -> Stack:
     seeds = [derive(data.seed, purpose)] * members
     inputs = [data.x.shape[1]] * members
     return Stack.new(
@@ -47,16 +47,20 @@ def new_stack(data: Material, hidden: Sequence[int], members: int, purpose: str)
     )
 
 
-def predictions(network: Graph, data: Material, x: np.ndarray) -> np.ndarray:
+def predictions(network: SparseNetwork, data: TrainingData, x: np.ndarray) -> np.ndarray:
     return data.target.decode(network.predict(data.tensor(x))[0].cpu().numpy())
 
 
-def validation_error(network: Graph, data: Material) -> float:
+def validation_error(network: SparseNetwork, data: TrainingData) -> float:
     return data.error(predictions(network, data, data.x[data.validation]), data.validation)
 
 
 def train_keeping_best(
-    network: Stack | Graph, examples: Examples, data: Material, settings: TrainSettings, steps: int
+    network: Stack | SparseNetwork,
+    examples: Examples,
+    data: TrainingData,
+    settings: TrainSettings,
+    steps: int,
 ) -> None:
     """Each member ends with its weights of least validation error, ties going to the lower loss."""
     x, y = data.tensor(data.x[data.validation]), data.tensor(data.y[data.validation])
@@ -82,14 +86,14 @@ def train_keeping_best(
         part.copy_(kept)
 
 
-def plain_network(data: Material, effort: float) -> Graph:
+def plain_network(data: TrainingData, effort: float) -> SparseNetwork:
     """DNN 1: the grid's best on validation, ties going to the smaller."""
     settings = TrainSettings(steps=2000, batch_size=64, lr=3e-3, weight_decay=0.01)
     steps, fits = scaled(settings.steps_for(len(data.train)), effort), []
     for hidden in GRID:
         stack = new_stack(data, hidden, 1, "dnn1")
         train_keeping_best(stack, real_examples(data), data, settings, steps)
-        fits.append(Graph.from_stack(stack))
+        fits.append(SparseNetwork.from_stack(stack))
     return min(fits, key=lambda fit: (validation_error(fit, data), fit.links))
 
 

@@ -6,21 +6,23 @@ import numpy as np
 import torch
 
 from dal.nets import surgery
-from dal.nets.graph import Graph
 from dal.nets.losses import LOSSES
+from dal.nets.sparse import SparseNetwork
 from dal.nets.trainer import Examples, train
 from dal.progress import track
 from dal.seeds import derive
 from dal.settings import GrowthSettings, TrainSettings
-from dal.tutor.fitting import Lessons, scaled, validation_error
-from dal.tutor.material import Material
+from dal.tutor.data import TrainingData
+from dal.tutor.fitting import SyntheticRows, scaled, validation_error
 
 TRAINING = TrainSettings(batch_size=128, lr=2e-2, l2=2e-4, weight_decay=0.05)
 CUTS = ((3.0, 0.15), (1.7, 0.15), (1.0, 0.7))  # multiples of the budget, and shares of the epochs
 NEW_NEURONS = 0.1  # as a share of those there are
 
 
-def _mixed(data: Material, lessons: Lessons, random: np.random.Generator, epochs: int) -> Examples:
+def _mixed(
+    data: TrainingData, lessons: SyntheticRows, random: np.random.Generator, epochs: int
+) -> Examples:
     """Each epoch holds the training rows six times over, and a sixth as many synthetic ones."""
     drawn = random.integers(len(lessons.x), size=epochs * len(data.train))
     x = data.tensor(np.concatenate([data.x[data.train], lessons.x[drawn]]))
@@ -29,7 +31,9 @@ def _mixed(data: Material, lessons: Lessons, random: np.random.Generator, epochs
     return Examples(x, y, [np.r_[real, len(data.train) + np.arange(len(drawn))]], data.target.loss)
 
 
-def _grown(graph: Graph, way: str, epoch: Examples, settings: GrowthSettings, seed: int) -> Graph:
+def _grown(
+    graph: SparseNetwork, way: str, epoch: Examples, settings: GrowthSettings, seed: int
+) -> SparseNetwork:
     loss = LOSSES[epoch.loss]
     if way == "gradient":
         return surgery.grow_by_gradient(graph, epoch.x, epoch.y, loss, settings.percentile)
@@ -40,17 +44,17 @@ def _grown(graph: Graph, way: str, epoch: Examples, settings: GrowthSettings, se
 
 
 def grow_and_prune(
-    start: Graph,
-    data: Material,
-    lessons: Lessons,
+    start: SparseNetwork,
+    data: TrainingData,
+    lessons: SyntheticRows,
     params: int,
     settings: GrowthSettings,
     effort: float,
-) -> Graph:
+) -> SparseNetwork:
     """The best, on validation, of the pruned networks. None has more than `params` parameters."""
     random, pruned = np.random.default_rng(derive(data.seed, "growth")), []
 
-    def learn(graph: Graph, epochs: int) -> None:
+    def learn(graph: SparseNetwork, epochs: int) -> None:
         examples = _mixed(data, lessons, random, epochs)
         steps = scaled(max(20 * epochs, len(examples.rows[0]) // TRAINING.batch_size), effort)
         train(graph, examples, TRAINING, steps=steps, seeds=[int(random.integers(1 << 31))])
@@ -69,7 +73,7 @@ def grow_and_prune(
     return min(pruned, key=lambda own: (validation_error(own, data), own.links))
 
 
-def _within(graph: Graph, params: int, data: Material) -> Graph:
+def _within(graph: SparseNetwork, params: int, data: TrainingData) -> SparseNetwork:
     """The most links, by size, that fit beside the biases of the neurons that they keep alive."""
     low, high = 0, min(params, graph.links)
     best = graph.keeping(torch.zeros(0, dtype=torch.int64, device=data.device))

@@ -4,14 +4,14 @@ import numpy as np
 
 from dal.progress import notice
 from dal.seeds import derive
-from dal.tutor.material import Material
+from dal.tutor.data import TrainingData
 
 SKILL = 0.5  # a column is checked if its forest makes at most this share of a blind guess's errors
 RECALL = 0.5  # and a category if the forest finds this share of its real rows
 LEAST_KEPT = 0.02
 
 
-def plausible(data: Material, rows: np.ndarray) -> np.ndarray:
+def plausible(data: TrainingData, rows: np.ndarray) -> np.ndarray:
     """Which rows agree with the forests that predict each category from the numbers.
 
     A column or category that cannot be predicted is not checked, since the check would leave

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from sklearn.neighbors import NearestNeighbors
 
-from dal.data.layout import Layout
+from dal.features.layout import Layout
 from dal.nets.distances import nearest_centre
 from dal.tutor.audit import column_scales, membership_auc
-from dal.tutor.material import Material
+from dal.tutor.data import TrainingData
 
 # From faithful to safe: rows in a group, and the room kept clear around each real row, as a share
 # of the distance to its nearest neighbour.
@@ -51,7 +51,7 @@ def _draw(
     return np.concatenate(kept)[:count]
 
 
-def local_rows(data: Material, count: int, random: np.random.Generator) -> np.ndarray:
+def local_rows(data: TrainingData, count: int, random: np.random.Generator) -> np.ndarray:
     """On the first rung of the ladder at which the membership test, on validation rows, is safe."""
     train, others = random.permutation(data.train)[:MOST_ROWS], data.x[data.validation]
     doubt = max(0.0, 0.3 / np.sqrt(len(others)) - 0.02)  # few rows may pass by luck

@@ -10,27 +10,27 @@ import pandas as pd
 import torch
 from sklearn import ensemble
 
-from dal.data.encoding import Encoder
-from dal.data.targets import Classes
-from dal.nets.learner import Job, Learner, fit_all
+from dal.features.encoder import Encoder
+from dal.features.targets import ClassificationTarget
+from dal.nets.ensemble import Ensemble, TrainingJob, train_ensembles
 from dal.seeds import derive
 from dal.settings import ModelSettings, TrainSettings
+from dal.tutor.data import TrainingData
 from dal.tutor.fitting import scaled
 from dal.tutor.kernel import KernelModel, fit_kernel
-from dal.tutor.material import Material
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 """Rows to scores, (rows, outputs): logits up to a factor, or the encoded target."""
 
-Member = Callable[[Material, list[np.ndarray], float], list[Scorer]]
+Member = Callable[[TrainingData, list[np.ndarray], float], list[Scorer]]
 """Fits a scorer to each set of rows, with this much effort. The last one teaches."""
 
 _FLOOR = 0.01  # added to a probability before its logarithm, so that no member has a veto
 
 
-def fitted(estimator: Any, data: Material, rows: np.ndarray) -> Scorer:
+def fitted(estimator: Any, data: TrainingData, rows: np.ndarray) -> Scorer:
     """A scikit-learn estimator, as a function to probabilities or to the encoded target."""
-    if not isinstance(data.target, Classes):
+    if not isinstance(data.target, ClassificationTarget):
         estimator.fit(data.x[rows], data.y[rows, 0])
         return lambda x: estimator.predict(x)[:, None]
     estimator.fit(data.x[rows], data.y[rows].argmax(1))
@@ -43,12 +43,16 @@ def fitted(estimator: Any, data: Material, rows: np.ndarray) -> Scorer:
     return shares
 
 
-def _as_scores(predict: Scorer, data: Material) -> Scorer:
-    return (lambda x: np.log(predict(x) + _FLOOR)) if isinstance(data.target, Classes) else predict
+def _as_scores(predict: Scorer, data: TrainingData) -> Scorer:
+    return (
+        (lambda x: np.log(predict(x) + _FLOOR))
+        if isinstance(data.target, ClassificationTarget)
+        else predict
+    )
 
 
-def _trees(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
-    classes, width = isinstance(data.target, Classes), data.x.shape[1]
+def _trees(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    classes, width = isinstance(data.target, ClassificationTarget), data.x.shape[1]
     kind = partial(
         ensemble.ExtraTreesClassifier if classes else ensemble.ExtraTreesRegressor,
         max_features=max(1, int(width**0.5), width // 3) if classes else 0.7,
@@ -59,11 +63,11 @@ def _trees(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer
     return [_as_scores(fitted(kind(n), data, r), data) for n, r in zip(sizes, sets, strict=True)]
 
 
-def _boosting(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+def _boosting(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
     rounds = scaled(int(np.clip(600 // data.target.outputs, 5, 300)), effort)
     kind = partial(
         ensemble.HistGradientBoostingClassifier
-        if isinstance(data.target, Classes)
+        if isinstance(data.target, ClassificationTarget)
         else ensemble.HistGradientBoostingRegressor,
         max_iter=rounds,
         learning_rate=min(0.25, 12 / rounds),
@@ -78,8 +82,10 @@ def _boosting(data: Material, sets: list[np.ndarray], effort: float) -> list[Sco
     return [_as_scores(fitted(kind(), data, rows), data) for rows in sets]
 
 
-def _kernel(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
-    gain = 5 if isinstance(data.target, Classes) else 1  # from a fit to 0 and 1, to about logits
+def _kernel(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    gain = (
+        5 if isinstance(data.target, ClassificationTarget) else 1
+    )  # from a fit to 0 and 1, to about logits
 
     def scores(model: KernelModel, x: np.ndarray) -> np.ndarray:
         return gain * model(torch.from_numpy(x)).numpy()
@@ -91,18 +97,20 @@ def _kernel(data: Material, sets: list[np.ndarray], effort: float) -> list[Score
     return [partial(scores, model) for model in models]
 
 
-def _networks(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
-    classes = isinstance(data.target, Classes)
+def _networks(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+    classes = isinstance(data.target, ClassificationTarget)
     model = ModelSettings(hidden=[256, 128], dropout=0.15 if classes else 0.05, members=1)
     settings = TrainSettings(steps=800 if classes else 1600, lr=5e-3, weight_decay=0.3)
     steps = scaled(settings.steps_for(len(data.x)), effort)
     jobs = [
-        Job(data.tensor(data.x[rows]), data.labels[rows], data.target, derive(data.seed, i), steps)
+        TrainingJob(
+            data.tensor(data.x[rows]), data.labels[rows], data.target, derive(data.seed, i), steps
+        )
         for i, rows in enumerate([*sets, sets[-1], sets[-1]])
     ]
-    learners = fit_all(jobs, model, settings, data.seed)
+    learners = train_ensembles(jobs, model, settings, data.seed)
 
-    def mean(own: list[Learner], x: np.ndarray) -> np.ndarray:
+    def mean(own: list[Ensemble], x: np.ndarray) -> np.ndarray:
         predicted = np.mean([learner.predict(data.tensor(x)) for learner in own], axis=0)
         return predicted if classes else data.target.encode(predicted)
 
@@ -110,7 +118,7 @@ def _networks(data: Material, sets: list[np.ndarray], effort: float) -> list[Sco
     return [_as_scores(partial(mean, own), data) for own in groups]
 
 
-def _stepped(data: Material, sets: list[np.ndarray], effort: float) -> list[Scorer]:
+def _stepped(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
     """The networks again, on inputs as active learning has them: with steps, and decorrelated."""
 
     def framed(x: np.ndarray) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dal.data.layout import Layout
+from dal.features.layout import Layout
 
 NEIGHBOURS = 10
 FAR = 0.5  # the share of partners that come from anywhere in the table

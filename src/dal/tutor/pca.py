@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dal.data.layout import Layout
 from dal.errors import SettingError
+from dal.features.layout import Layout
 from dal.nets.costs import Cost
-from dal.tutor.material import Material
+from dal.tutor.data import TrainingData
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Projection:
     basis: np.ndarray
 
     @classmethod
-    def fit(cls, data: Material, ratio: float) -> "Projection":
+    def fit(cls, data: TrainingData, ratio: float) -> "Projection":
         numbers = data.x[data.train][:, data.layout.numbers]
         if not numbers.size:
             raise SettingError("tutor.pca needs continuous columns, and this table has none.")
@@ -34,7 +34,7 @@ class Projection:
         components = (x[:, self.layout.numbers] - self.mean) @ self.basis
         return np.concatenate([components, *(x[:, block] for block in self.layout.blocks)], axis=1)
 
-    def applied(self, data: Material) -> Material:
+    def applied(self, data: TrainingData) -> TrainingData:
         count = self.basis.shape[1]
         sizes = [1] * count + [len(block) for block in self.layout.blocks]
         owner = np.repeat(np.arange(len(sizes)), sizes)

@@ -8,29 +8,29 @@ import numpy as np
 
 from dal import progress
 from dal.arrays import Arrays, nest, unnest
-from dal.data.targets import Classes
 from dal.errors import SettingError
-from dal.nets.graph import Graph
+from dal.features.targets import ClassificationTarget
+from dal.nets.sparse import SparseNetwork
 from dal.settings import RunSettings
 from dal.tutor import distil, integrity, samplers, widths
-from dal.tutor.fitting import Lessons, plain_network, validation_error
+from dal.tutor.data import TrainingData
+from dal.tutor.fitting import SyntheticRows, plain_network, validation_error
 from dal.tutor.growth import grow_and_prune
-from dal.tutor.material import Material
 from dal.tutor.schemes import paper_schemes
 from dal.tutor.teachers import fit_teacher
 
 Product = tuple[dict[str, Any], Arrays]
-Keeper = Callable[[str, Callable[[], Product]], Product]
+StageCache = Callable[[str, Callable[[], Product]], Product]
 """Gives a stage's product by name, from a checkpoint or else by calling the function."""
 
 REAL = "real"  # the lessons that are the teacher's own training rows
 
 
 @dataclass(frozen=True)
-class Trained:
+class ScoredNetwork:
     """A network, the labelled rows behind it, and its error as judged without test rows."""
 
-    network: Graph
+    network: SparseNetwork
     rows: int
     error: float
 
@@ -41,29 +41,33 @@ class Outcome:
 
     teacher: dict[str, Any]
     probed: np.ndarray
-    lessons: Lessons
-    models: dict[str, Trained] = field(default_factory=dict)
-    path: list[Graph] = field(default_factory=list)
+    lessons: SyntheticRows
+    models: dict[str, ScoredNetwork] = field(default_factory=dict)
+    path: list[SparseNetwork] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def final(self) -> Trained:
+    def final(self) -> ScoredNetwork:
         return self.models.get("dnn3") or self.models["dnn2"]
 
 
-def _beats_a_guess(data: Material, misses: np.ndarray, rows: np.ndarray) -> bool:
+def _beats_a_guess(data: TrainingData, losses: np.ndarray, rows: np.ndarray) -> bool:
     """Whether the lead over a constant on held-out rows is more than 1.645 standard errors."""
-    lead = data.target.misses(data.guess(len(rows)), data.labels[rows]) - misses
+    lead = data.target.row_losses(data.guess(len(rows)), data.labels[rows]) - losses
     return bool(lead.mean() * np.sqrt(len(lead)) > 1.645 * lead.std())
 
 
 class Tutor:
-    def __init__(self, data: Material, settings: RunSettings, keeper: Keeper | None = None) -> None:
+    def __init__(
+        self, data: TrainingData, settings: RunSettings, keeper: StageCache | None = None
+    ) -> None:
         self.data, self.settings, self.effort = data, settings, settings.tutor.effort
-        self.keeper: Keeper = keeper or (lambda _, make: make())
-        self._made: dict[str, dict[str, Graph]] = {}
+        self.keeper: StageCache = keeper or (lambda _, make: make())
+        self._made: dict[str, dict[str, SparseNetwork]] = {}
 
-    def _networks(self, stage: str, make: Callable[[], dict[str, Graph]]) -> dict[str, Graph]:
+    def _networks(
+        self, stage: str, make: Callable[[], dict[str, SparseNetwork]]
+    ) -> dict[str, SparseNetwork]:
         def product() -> Product:
             with progress.task(stage, 1):
                 graphs = make()
@@ -72,13 +76,15 @@ class Tutor:
         if stage not in self._made:
             notes, arrays = self.keeper(stage, product)
             saved, device = unnest(arrays), self.data.device
-            self._made[stage] = {k: Graph.from_arrays(saved[k], device) for k in notes["names"]}
+            self._made[stage] = {
+                k: SparseNetwork.from_arrays(saved[k], device) for k in notes["names"]
+            }
         return self._made[stage]
 
-    def _validated(self, network: Graph) -> Trained:
-        return Trained(network, len(self.data.train), validation_error(network, self.data))
+    def _validated(self, network: SparseNetwork) -> ScoredNetwork:
+        return ScoredNetwork(network, len(self.data.train), validation_error(network, self.data))
 
-    def plain(self) -> Trained:
+    def plain(self) -> ScoredNetwork:
         graphs = self._networks("dnn1", lambda: {"dnn1": plain_network(self.data, self.effort)})
         return self._validated(graphs["dnn1"])
 
@@ -87,11 +93,11 @@ class Tutor:
         data, settings = self.data, self.settings
         teacher = fit_teacher(data, settings.teacher, self.effort)
         held_out, checked = data.target.restore(teacher.held_out), teacher.checked
-        misses = data.target.misses(held_out, data.labels[checked])
+        losses = data.target.row_losses(held_out, data.labels[checked])
         notes: dict[str, Any] = {"rows": len(teacher.rows), "about": teacher.about, "rejected": {}}
         notes |= {
-            "error": data.target.error(misses),
-            "beats_a_guess": _beats_a_guess(data, misses, checked),
+            "error": data.target.error(losses),
+            "beats_a_guess": _beats_a_guess(data, losses, checked),
         }
         parts = {REAL: {"x": data.x[teacher.rows], "y": teacher.predict(data.x[teacher.rows])}}
         for name in progress.track(samplers.candidates(settings.sampler), "samplers"):
@@ -100,7 +106,7 @@ class Tutor:
                 passed = integrity.plausible(data, x)
                 x, notes["rejected"][name] = x[passed], int((~passed).sum())
             parts[name] = {"x": x, "y": teacher.predict(x)}
-        if isinstance(data.target, Classes):
+        if isinstance(data.target, ClassificationTarget):
             for part in parts.values() if not settings.teacher.soft else ():
                 part["y"] = np.eye(data.target.outputs)[part["y"].argmax(1)]
         elif settings.scheme.name == "student":
@@ -116,9 +122,11 @@ class Tutor:
         rows = data.x[:0] if probe is None else probe
         teacher, arrays = self.keeper("teacher", lambda: self._teach(rows))
         parts = unnest(arrays)
-        lessons = {name: Lessons(**parts[name]) for name in samplers.candidates(settings.sampler)}
+        lessons = {
+            name: SyntheticRows(**parts[name]) for name in samplers.candidates(settings.sampler)
+        }
         courses = {
-            name: distil.Course(data, own, Lessons(**parts[REAL]), teacher["error"])
+            name: distil.Distillation(data, own, SyntheticRows(**parts[REAL]), teacher["error"])
             for name, own in lessons.items()
         }
         found = self._second(lessons, courses, teacher["rows"])
@@ -136,8 +144,11 @@ class Tutor:
         return outcome
 
     def _second(
-        self, lessons: dict[str, Lessons], courses: dict[str, distil.Course], taught: int
-    ) -> dict[tuple[str, str], Trained]:
+        self,
+        lessons: dict[str, SyntheticRows],
+        courses: dict[str, distil.Distillation],
+        taught: int,
+    ) -> dict[tuple[str, str], ScoredNetwork]:
         """Every candidate for DNN 2, by scheme and sampler."""
         scheme = self.settings.scheme.name
         if scheme == "student":
@@ -145,7 +156,7 @@ class Tutor:
                 "dnn2", lambda: {k: distil.student(c, self.effort) for k, c in courses.items()}
             )
             return {
-                (scheme, name): Trained(graph, taught, courses[name].expected_error(graph))
+                (scheme, name): ScoredNetwork(graph, taught, courses[name].expected_error(graph))
                 for name, graph in students.items()
             }
         plain, letters = self.plain().network, "ab" if scheme == "best" else scheme
@@ -154,7 +165,7 @@ class Tutor:
         )
         return {(name[0], name[2:]): self._validated(graph) for name, graph in graphs.items()}
 
-    def _third(self, outcome: Outcome, course: distil.Course) -> None:
+    def _third(self, outcome: Outcome, course: distil.Distillation) -> None:
         data, settings, second = self.data, self.settings, outcome.models["dnn2"]
         if settings.tutor.shrink == "gradual":
             made = self._networks(
@@ -162,7 +173,7 @@ class Tutor:
             )
             outcome.path = list(made.values())
             best = distil.choose(outcome.path, course, settings.tutor)
-            outcome.models["dnn3"] = Trained(best, second.rows, course.expected_error(best))
+            outcome.models["dnn3"] = ScoredNetwork(best, second.rows, course.expected_error(best))
             return
         share = int(settings.growth.keep * data.cost(self.plain().network).params)
         params = max(data.target.outputs + 3, min(share, settings.tutor.max_params or share))

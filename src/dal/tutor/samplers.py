@@ -12,45 +12,53 @@ from dal.errors import MissingExtraError, look_up
 from dal.seeds import derive
 from dal.settings import SamplerSettings
 from dal.tutor import densities
-from dal.tutor.material import Material
+from dal.tutor.data import TrainingData
 from dal.tutor.neighbours import near_rows
 
-Sampler = Callable[[Material, SamplerSettings, np.random.Generator], np.ndarray]
+Sampler = Callable[[TrainingData, SamplerSettings, np.random.Generator], np.ndarray]
 
 PAPER_SAMPLERS = ("normal", "mixture", "kde")
 MOST_CELLS = 60_000_000  # wide tables get fewer synthetic rows
 MOST_ANCHORS = 20_000
 
 
-def _normal(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
+def _normal(
+    data: TrainingData, settings: SamplerSettings, random: np.random.Generator
+) -> np.ndarray:
     density = densities.tuned_normal(data.x[data.train], data.x[data.validation])
     return density.sample(_count(data, settings), random)
 
 
-def _mixture(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
+def _mixture(
+    data: TrainingData, settings: SamplerSettings, random: np.random.Generator
+) -> np.ndarray:
     density = densities.tuned_mixture(data.x[data.train], data.x[data.validation], data.seed)
     return density.sample(_count(data, settings), random)
 
 
-def _kde(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
+def _kde(data: TrainingData, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
     density = densities.tuned_kernels(data.x[data.train], data.x[data.validation])
     return density.sample(_count(data, settings), random)
 
 
 def _neighbours(
-    data: Material, settings: SamplerSettings, random: np.random.Generator
+    data: TrainingData, settings: SamplerSettings, random: np.random.Generator
 ) -> np.ndarray:
     real = random.permutation(np.concatenate([data.x, data.pool]))[:MOST_ANCHORS]
     return near_rows(real, data.layout, _count(data, settings), random)
 
 
-def _local(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
+def _local(
+    data: TrainingData, settings: SamplerSettings, random: np.random.Generator
+) -> np.ndarray:
     from dal.tutor.local import local_rows
 
     return local_rows(data, _count(data, settings), random)
 
 
-def _ctgan(data: Material, settings: SamplerSettings, random: np.random.Generator) -> np.ndarray:
+def _ctgan(
+    data: TrainingData, settings: SamplerSettings, random: np.random.Generator
+) -> np.ndarray:
     """Xu, Skoularidou, Cuesta-Infante and Veeramachaneni, 2019, by their own package."""
     check_installed("ctgan")
     from ctgan import CTGAN
@@ -83,7 +91,7 @@ SAMPLERS: dict[str, Sampler] = {
 }
 
 
-def _count(data: Material, settings: SamplerSettings) -> int:
+def _count(data: TrainingData, settings: SamplerSettings) -> int:
     return min(settings.rows, MOST_CELLS // data.x.shape[1])
 
 
@@ -100,7 +108,7 @@ def candidates(settings: SamplerSettings) -> tuple[str, ...]:
     return names
 
 
-def draw(name: str, data: Material, settings: SamplerSettings) -> np.ndarray:
+def draw(name: str, data: TrainingData, settings: SamplerSettings) -> np.ndarray:
     """Valid rows: categories are one-hot, and numbers lie within what was seen."""
     random = np.random.default_rng(derive(data.seed, "sampler", name))
     return data.layout.tidy(SAMPLERS[name](data, settings, random))

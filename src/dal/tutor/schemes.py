@@ -5,14 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from dal.nets.graph import Graph
+from dal.nets.sparse import SparseNetwork
 from dal.nets.stack import Stack
 from dal.nets.surgery import joined
 from dal.nets.trainer import train
 from dal.seeds import derive
 from dal.settings import TrainSettings
+from dal.tutor.data import TrainingData
 from dal.tutor.fitting import (
-    Lessons,
+    SyntheticRows,
     new_stack,
     predictions,
     real_examples,
@@ -20,30 +21,37 @@ from dal.tutor.fitting import (
     synthetic_examples,
     train_keeping_best,
 )
-from dal.tutor.material import Material
 
 PRETRAINING = TrainSettings(steps=4000, batch_size=256, lr=5e-3, weight_decay=0.05)
 FINE_TUNING = TrainSettings(steps=600, batch_size=64, lr=1e-3, weight_decay=0.01)
 
 
-def _pretrained(data: Material, hidden: list[int], sets: list[Lessons], effort: float) -> Stack:
+def _pretrained(
+    data: TrainingData, hidden: list[int], sets: list[SyntheticRows], effort: float
+) -> Stack:
     stack = new_stack(data, hidden, len(sets), "pretraining")
     seeds, steps = [derive(data.seed, "pretraining")] * len(sets), scaled(PRETRAINING.steps, effort)
     train(stack, synthetic_examples(data, sets), PRETRAINING, steps=steps, seeds=seeds)
     return stack
 
 
-def shared_network(labeller: Graph, data: Material, x: np.ndarray, effort: float) -> Graph:
+def shared_network(
+    labeller: SparseNetwork, data: TrainingData, x: np.ndarray, effort: float
+) -> SparseNetwork:
     """What someone else gets from synthetic rows alone, labelled by our best network: 100-100."""
     predicted = predictions(labeller, data, x)
     hard = np.eye(predicted.shape[1])[predicted.argmax(1)] if predicted.ndim == 2 else None
     y = data.target.encode(predicted) if hard is None else hard
-    return Graph.from_stack(_pretrained(data, [100, 100], [Lessons(x, y)], effort))
+    return SparseNetwork.from_stack(_pretrained(data, [100, 100], [SyntheticRows(x, y)], effort))
 
 
 def paper_schemes(
-    data: Material, lessons: Mapping[str, Lessons], plain: Graph, names: str, effort: float
-) -> dict[str, Graph]:
+    data: TrainingData,
+    lessons: Mapping[str, SyntheticRows],
+    plain: SparseNetwork,
+    names: str,
+    effort: float,
+) -> dict[str, SparseNetwork]:
     """The networks of the schemes in `names` ("a", "b" or "ab"), named like "a kde".
 
     A trains DNN 1's architecture on synthetic rows and then on real ones. B joins that
@@ -55,9 +63,11 @@ def paper_schemes(
     networks = {}
     if "b" in names:
         for member, sampler in enumerate(lessons):
-            networks[f"b {sampler}"] = both = joined(Graph.from_stack(stack, member), plain)
+            networks[f"b {sampler}"] = both = joined(SparseNetwork.from_stack(stack, member), plain)
             train_keeping_best(both, real_examples(data), data, FINE_TUNING, steps)
     if "a" in names:
         train_keeping_best(stack, real_examples(data, len(lessons)), data, FINE_TUNING, steps)
-        networks |= {f"a {name}": Graph.from_stack(stack, i) for i, name in enumerate(lessons)}
+        networks |= {
+            f"a {name}": SparseNetwork.from_stack(stack, i) for i, name in enumerate(lessons)
+        }
     return networks

@@ -8,17 +8,17 @@ import torch
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from dal import progress
-from dal.data.decoding import decode, like_real
-from dal.data.encoding import Encoder
-from dal.data.layout import largest_with_quotas
-from dal.data.targets import Classes
 from dal.errors import SettingError
+from dal.features.decoding import decode, like_real
+from dal.features.encoder import Encoder
+from dal.features.layout import largest_with_quotas
+from dal.features.targets import ClassificationTarget
 from dal.seeds import derive
 from dal.settings import RunSettings, changed
 from dal.tutor import integrity, samplers
 from dal.tutor.audit import Audit, membership_auc
+from dal.tutor.data import FEWEST_LABELS, TrainingData, check_labels, hold_out, prepare
 from dal.tutor.fitting import scaled
-from dal.tutor.material import FEWEST_LABELS, Material, check_labels, hold_out, prepare
 from dal.tutor.teachers import fit_teacher
 
 AUDITED = 20_000
@@ -37,14 +37,14 @@ def _prepare(
     task: str,
     settings: RunSettings,
     device: torch.device,
-) -> tuple[Encoder, Material]:
+) -> tuple[Encoder, TrainingData]:
     """In standard units: a row that is clear of the real ones in other units may be near them."""
     standard = changed(settings, {"tutor": {"scaling": "standard"}})
     return prepare(features, labels, task, standard, settings.seed, device)
 
 
 def _table(
-    encoder: Encoder, data: Material, real: pd.DataFrame, count: int, settings: RunSettings
+    encoder: Encoder, data: TrainingData, real: pd.DataFrame, count: int, settings: RunSettings
 ) -> tuple[pd.DataFrame, np.ndarray]:
     teacher = fit_teacher(data, settings.teacher, settings.tutor.effort)
     sampler = replace(settings.sampler, rows=int(np.clip(count, 2000, 200_000)))
@@ -56,7 +56,7 @@ def _table(
         frames.append(decode(x[:left], encoder, real))
         taught.append(teacher.predict(encoder.transform(frames[-1])))
     features, y = pd.concat(frames, ignore_index=True), np.concatenate(taught)
-    if isinstance(data.target, Classes):
+    if isinstance(data.target, ClassificationTarget):
         names = np.array(data.target.names, dtype=data.labels.dtype)
         return features, names[largest_with_quotas(y, data.y.mean(0))]
     return features, like_real(data.target.restore(y), data.labels)
@@ -78,18 +78,18 @@ def audit_of(
     synthetic, members, others = (
         plain.transform(part) for part in (made, real, features.iloc[held])
     )
-    classes, misses = isinstance(data.target, Classes), []
+    classes, losses = isinstance(data.target, ClassificationTarget), []
     for x, y in ((synthetic, made_labels), (members[: AUDITED * 5], labels[rest][: AUDITED * 5])):
         kind = RandomForestClassifier if classes else RandomForestRegressor
         options = {"max_features": "sqrt" if classes else 0.5, "n_jobs": torch.get_num_threads()}
         forest = kind(scaled(100, settings.tutor.effort), random_state=settings.seed, **options)
         predicted = forest.fit(x, y).predict(others)
-        misses.append(
+        losses.append(
             (predicted != labels[held]) * 1.0 if classes else (predicted - labels[held]) ** 2
         )
-    errors = [data.target.error(own) for own in misses]
+    errors = [data.target.error(own) for own in losses]
     noise = (
-        np.std(misses[0] - misses[1]) / np.sqrt(len(held)) / (1 if classes else sum(errors) or 1)
+        np.std(losses[0] - losses[1]) / np.sqrt(len(held)) / (1 if classes else sum(errors) or 1)
     )
     return Audit(
         len(held), errors[0], errors[1], float(noise), membership_auc(synthetic, members, others)

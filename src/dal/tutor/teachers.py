@@ -6,13 +6,13 @@ import numpy as np
 from scipy import optimize, special
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from dal.data.targets import Classes
 from dal.errors import look_up
+from dal.features.targets import ClassificationTarget
 from dal.progress import track
 from dal.seeds import derive
 from dal.settings import TeacherSettings
+from dal.tutor.data import TrainingData, spread_order, task_of
 from dal.tutor.fitting import scaled
-from dal.tutor.material import Material, spread_order, task_of
 from dal.tutor.members import MEMBERS, Scorer, fitted
 
 DEPTHS = (None, 20, 10, 5)  # a tie goes to the deeper
@@ -35,9 +35,9 @@ class Teacher:
     about: str
 
 
-def _forest(data: Material, effort: float) -> Teacher:
+def _forest(data: TrainingData, effort: float) -> Teacher:
     """The best on validation, over split criteria and depths."""
-    classes = isinstance(data.target, Classes)
+    classes = isinstance(data.target, ClassificationTarget)
     kind = RandomForestClassifier if classes else RandomForestRegressor
     grid = [(c, d) for c in (("gini", "entropy") if classes else ["squared_error"]) for d in DEPTHS]
     teachers = []
@@ -71,9 +71,9 @@ def blend_weights(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     return optimize.minimize(loss, even, jac=True, bounds=[(0, None)] * count).x
 
 
-def _blend(data: Material, names: list[str], effort: float) -> Teacher:
+def _blend(data: TrainingData, names: list[str], effort: float) -> Teacher:
     """Weighted by cross-validation, and then refitted on all labelled rows."""
-    if isinstance(data.target, Classes):
+    if isinstance(data.target, ClassificationTarget):
         names = [name for name in names if name != "stepped"] or names
     order = spread_order(data.labels, task_of(data.target), derive(data.seed, "folds"))
     held, every = [order[fold::FOLDS] for fold in range(FOLDS)], np.arange(len(order))
@@ -87,9 +87,9 @@ def _blend(data: Material, names: list[str], effort: float) -> Teacher:
     weights = blend_weights(scores, data.y)
 
     def finished(mixed: np.ndarray) -> np.ndarray:
-        if isinstance(data.target, Classes):
+        if isinstance(data.target, ClassificationTarget):
             return special.softmax(mixed, 1)
-        return mixed.clip(0) if data.target.loss == "amount" else mixed
+        return mixed.clip(0) if data.target.loss == "poisson" else mixed
 
     def predict(x: np.ndarray) -> np.ndarray:
         parts = (w * final(x) for w, final in zip(weights, finals, strict=True) if w > 0)
@@ -99,7 +99,7 @@ def _blend(data: Material, names: list[str], effort: float) -> Teacher:
     return Teacher(predict, every, every, finished(np.tensordot(weights, scores, 1)), about)
 
 
-def fit_teacher(data: Material, settings: TeacherSettings, effort: float) -> Teacher:
+def fit_teacher(data: TrainingData, settings: TeacherSettings, effort: float) -> Teacher:
     if settings.name == "forest":
         return _forest(data, effort)
     return _blend(data, settings.members, effort)

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from dal import files
-from dal.data.cells import FORMULA, parse
-from dal.data.sheet import fold
-from dal.data.table import Table
 from dal.errors import DataError
+from dal.tables.cells import FORMULA, parse
+from dal.tables.sheet import fold
+from dal.tables.table import Table
 
 OURS = ("row", "rank", "prediction", "uncertainty")
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")

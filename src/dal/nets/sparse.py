@@ -15,7 +15,7 @@ from dal.nets.trainer import Gradients
 
 
 @dataclass
-class Graph:
+class SparseNetwork:
     """Neurons are computed a stage at a time, and the last stage holds the outputs.
 
     `weight` and `mask` are (neurons, sources), where the sources are the inputs and then the
@@ -30,7 +30,7 @@ class Graph:
     bounds: list[int]
 
     @classmethod
-    def blank(cls, inputs: int, widths: list[int], device: torch.device) -> "Graph":
+    def blank(cls, inputs: int, widths: list[int], device: torch.device) -> "SparseNetwork":
         """Stages of these widths, with no link."""
         bounds = [0, *np.cumsum(widths).tolist()]
         weight = torch.zeros(bounds[-1], inputs + bounds[-2], device=device)
@@ -38,7 +38,7 @@ class Graph:
         return cls(weight, weight.clone(), weight.new_zeros(bounds[-1]), linear, bounds)
 
     @classmethod
-    def from_stack(cls, stack: Stack, member: int = 0) -> "Graph":
+    def from_stack(cls, stack: Stack, member: int = 0) -> "SparseNetwork":
         """A member of a ReLU stack, as a copy."""
         layers = [
             (w[member], b[member, 0]) for w, b in zip(stack.weights, stack.biases, strict=True)
@@ -70,7 +70,7 @@ class Graph:
     def biases(self) -> list[Tensor]:
         return [self.bias[None]]
 
-    def copy(self) -> "Graph":
+    def copy(self) -> "SparseNetwork":
         return replace(
             self, weight=self.weight.clone(), mask=self.mask.clone(), bias=self.bias.clone()
         )
@@ -164,16 +164,16 @@ class Graph:
 
         return run
 
-    def keeping(self, neurons: Tensor) -> "Graph":
+    def keeping(self, neurons: Tensor) -> "SparseNetwork":
         """A copy with these hidden neurons, which are in rising order and may repeat."""
         device, inputs = self.weight.device, self.inputs
         rows = torch.cat([neurons, torch.arange(self.hidden, len(self.bias), device=device)])
         sources = torch.cat([torch.arange(inputs, device=device), inputs + neurons])
         bounds = sorted({int((rows < bound).sum()) for bound in self.bounds})
         weight, mask = (matrix[rows][:, sources] for matrix in (self.weight, self.mask))
-        return Graph(weight, mask, self.bias[rows], self.linear[rows], bounds)
+        return SparseNetwork(weight, mask, self.bias[rows], self.linear[rows], bounds)
 
-    def compacted(self) -> "Graph":
+    def compacted(self) -> "SparseNetwork":
         """The same function without the neurons that have no input or no output."""
         graph, inputs = self.copy(), self.inputs
         graph.mask *= graph.weight != 0
@@ -200,7 +200,7 @@ class Graph:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], device: torch.device) -> "Graph":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], device: torch.device) -> "SparseNetwork":
         graph = cls.blank(int(arrays["inputs"][0]), np.diff(arrays["bounds"]).tolist(), device)
         neurons = np.repeat(np.arange(len(graph.bias)), np.diff(arrays["starts"]))
         links = neurons, arrays["sources"].astype(np.int64)

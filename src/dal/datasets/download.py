@@ -10,7 +10,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from dal import progress
-from dal.data.catalog import SOURCES
+from dal.datasets.catalog import SOURCES
 from dal.errors import MissingDataError
 from dal.files import digest, replacing
 

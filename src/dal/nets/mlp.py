@@ -43,7 +43,7 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Chain:
+class MLP:
     layers: list[Layer]
 
     def predict(self, x: Tensor) -> Tensor:

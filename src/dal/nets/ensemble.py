@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dal.data.targets import Target
-from dal.nets.chain import Chain
+from dal.features.targets import Target
 from dal.nets.device import clock, stack_limit
+from dal.nets.mlp import MLP
 from dal.nets.scales import Scaled
 from dal.nets.stack import Stack
 from dal.nets.trainer import Examples, train
@@ -24,7 +24,7 @@ EMPHASIS = 0.7
 
 
 @dataclass(frozen=True)
-class Learner:
+class Ensemble:
     """The members that share one set of labels, and what training them cost."""
 
     stack: Stack
@@ -36,13 +36,13 @@ class Learner:
         """The members' mean: (rows,) in the target's units, or (rows, classes)."""
         return self.target.decode(self.stack.predict(x).cpu().numpy()).mean(0)
 
-    def networks(self) -> list[Chain]:
+    def networks(self) -> list[MLP]:
         """The members as strategies see them."""
-        chains = [self.stack.member(index) for index in range(len(self.stack))]
-        if self.target.loss == "amount":
-            for chain in chains:
-                chain.layers[-1] = replace(chain.layers[-1], activation=_emphasised)
-        return chains
+        mlps = [self.stack.member(index) for index in range(len(self.stack))]
+        if self.target.loss == "poisson":
+            for mlp in mlps:
+                mlp.layers[-1] = replace(mlp.layers[-1], activation=_emphasised)
+        return mlps
 
 
 def _emphasised(z: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ def _emphasised(z: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     """Labelled rows, and nothing else, to learn from. `start` gives weights to go on from."""
 
     x: Tensor
@@ -61,15 +61,15 @@ class Job:
     start: Stack | None = None
 
 
-def fit_all(
-    jobs: Sequence[Job], model: ModelSettings, settings: TrainSettings, mask_seed: int = 0
-) -> list[Learner]:
+def train_ensembles(
+    jobs: Sequence[TrainingJob], model: ModelSettings, settings: TrainSettings, mask_seed: int = 0
+) -> list[Ensemble]:
     """Jobs share a stack wherever that changes nothing of how each is trained."""
     kinds: dict[object, list[int]] = {}
     for index, job in enumerate(jobs):
         size = min(settings.batch_size, len(job.labels))
         kinds.setdefault((job.steps, size, job.target.loss, job.target.outputs), []).append(index)
-    learners: dict[int, Learner] = {}
+    learners: dict[int, Ensemble] = {}
     for alike in kinds.values():
         widths = [max(jobs[i].x.shape[1] for i in alike), *model.hidden]
         floats = sum(5 * a * b + 3 * settings.batch_size * b for a, b in pairwise(widths))
@@ -81,8 +81,8 @@ def fit_all(
 
 
 def _fit(
-    jobs: list[Job], model: ModelSettings, settings: TrainSettings, mask_seed: int
-) -> list[Learner]:
+    jobs: list[TrainingJob], model: ModelSettings, settings: TrainSettings, mask_seed: int
+) -> list[Ensemble]:
     device, each, target = jobs[0].x.device, model.members, jobs[0].target
     began = clock(device)
     seeds = [derive(job.seed, member) for job in jobs for member in range(each)]
@@ -116,6 +116,6 @@ def _fit(
         scaled.fold()
     seconds = (clock(device) - began) / len(jobs)
     return [
-        Learner(stack.take(own, inputs=job.x.shape[1]), job.target, steps, seconds)
+        Ensemble(stack.take(own, inputs=job.x.shape[1]), job.target, steps, seconds)
         for job, own in zip(jobs, members, strict=True)
     ]

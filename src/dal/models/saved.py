@@ -11,14 +11,13 @@ import safetensors.numpy
 import torch
 
 from dal import files
-from dal.data.encoding import Encoder
-from dal.data.targets import Classes, Target, target_from
 from dal.errors import FolderError
+from dal.features.encoder import Encoder
+from dal.features.targets import ClassificationTarget, Target, target_from
 from dal.nets.costs import Cost, network_cost
-from dal.nets.graph import Graph
+from dal.nets.sparse import SparseNetwork
 
 FORMAT = 1
-LEVEL = 0.9  # the share of rows that an interval is meant to cover
 FILES = ("model.json", "model.safetensors")
 
 
@@ -30,7 +29,7 @@ class Prediction(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class SavedModel:
     """For a number, the network's second output is the logarithm of an interval's half-width.
 
     `reading` holds what the user declared of the files, such as codes for missing values.
@@ -38,7 +37,7 @@ class Model:
 
     encoder: Encoder
     target: Target
-    network: Graph
+    network: SparseNetwork
     target_name: str = "target"
     scores: dict[str, Any] = field(default_factory=dict)
     reading: dict[str, Any] = field(default_factory=dict)
@@ -53,7 +52,7 @@ class Model:
             x = torch.from_numpy(self.encoder.transform(features.iloc[start : start + (1 << 16)]))
             parts.append(self.network.predict(x.to(self.network.weight))[0].cpu().numpy())
         outputs = np.concatenate(parts)
-        if isinstance(self.target, Classes):
+        if isinstance(self.target, ClassificationTarget):
             return Prediction(self.target.decode(outputs), None)
         return Prediction(
             self.target.decode(outputs), np.exp(outputs[:, 1].clip(None, 80), dtype=float)
@@ -64,7 +63,9 @@ class Model:
         files.write(folder / FILES[1], safetensors.numpy.save(self.network.arrays()))
         record = {
             "format": FORMAT,
-            "task": "classification" if isinstance(self.target, Classes) else "regression",
+            "task": "classification"
+            if isinstance(self.target, ClassificationTarget)
+            else "regression",
             "target_name": self.target_name,
             "target": asdict(self.target),
             "columns": [asdict(column) for column in self.encoder.columns],
@@ -76,7 +77,7 @@ class Model:
         files.write_json(folder / FILES[0], record)
 
     @classmethod
-    def load(cls, folder: Path) -> "Model":
+    def load(cls, folder: Path) -> "SavedModel":
         if not any((folder / name).is_file() for name in FILES):
             raise FolderError(f"{folder} is not a model folder. Make one with dal fit.")
         try:
@@ -89,9 +90,9 @@ class Model:
             if files.digest(folder / FILES[1]) != record["sha256"]:
                 raise ValueError(f"{FILES[1]} is not the file that was saved")
             arrays = safetensors.numpy.load_file(folder / FILES[1])
-            network = Graph.from_arrays(arrays, torch.device("cpu"))
+            network = SparseNetwork.from_arrays(arrays, torch.device("cpu"))
             encoder, target = Encoder.from_fields(record["columns"]), target_from(record["target"])
-            outputs = target.outputs if isinstance(target, Classes) else 2
+            outputs = target.outputs if isinstance(target, ClassificationTarget) else 2
             if (network.inputs, len(network.bias) - network.hidden) != (encoder.width, outputs):
                 raise ValueError("its columns or classes do not fit its weights")
             rest = record["target_name"], record["scores"], record["reading"]

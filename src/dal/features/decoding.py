@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from dal.data.encoding import Category, Encoder, as_names, as_numbers
-from dal.data.layout import snapped
-from dal.data.table import Table
+from dal.features.categories import Category, as_names
+from dal.features.encoder import Encoder
+from dal.features.layout import snapped
+from dal.features.numbers import Number, as_numbers
+from dal.tables.table import Table
 
 
 def like_real(values: np.ndarray, real: np.ndarray) -> np.ndarray:
@@ -27,6 +29,7 @@ def decode(x: np.ndarray, encoder: Encoder, real: pd.DataFrame) -> pd.DataFrame:
             names = pd.Series(originals[column.levels].to_numpy()[block.argmax(1)])
             columns[column.name] = names.where(block.any(1)).infer_objects()
             continue
+        assert isinstance(column, Number)
         scaled = x[:, at].astype(float)
         values = (np.sinh(scaled) if column.squashed else scaled) * column.scale + column.centre
         cells = pd.Series(like_real(values, as_numbers(seen)))

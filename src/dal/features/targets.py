@@ -12,7 +12,7 @@ _DRIFT = 4.0  # trained weights still serve while the labels' scale stays within
 
 
 @dataclass(frozen=True)
-class Quantity:
+class RegressionTarget:
     """A number: centre + scale * output or, with a `ceiling`, scale * exp(output) up to that."""
 
     centre: float
@@ -21,7 +21,7 @@ class Quantity:
     outputs = 1
 
     @classmethod
-    def fit(cls, labels: np.ndarray, link: str = "identity") -> "Quantity":
+    def fit(cls, labels: np.ndarray, link: str = "identity") -> "RegressionTarget":
         """`auto` takes the exponential for amounts: never negative, and widely spread."""
         mean, spread = float(labels.mean()), float(labels.std())
         if labels.min() == labels.max():
@@ -32,7 +32,7 @@ class Quantity:
 
     @property
     def loss(self) -> str:
-        return "regression" if self.ceiling is None else "amount"
+        return "regression" if self.ceiling is None else "poisson"
 
     def encode(self, labels: np.ndarray) -> np.ndarray:
         """Shape (rows,) to (rows, 1)."""
@@ -57,24 +57,24 @@ class Quantity:
             "maxae": float(errors.max()),
         }
 
-    def misses(self, predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def row_losses(self, predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Each row's squared error."""
         return (predicted - labels) ** 2
 
-    def error(self, misses: np.ndarray, weights: np.ndarray | None = None) -> float:
+    def error(self, losses: np.ndarray, weights: np.ndarray | None = None) -> float:
         """RMSE."""
-        return float(np.sqrt(np.average(misses, weights=weights)))
+        return float(np.sqrt(np.average(losses, weights=weights)))
 
 
 @dataclass(frozen=True)
-class Classes:
+class ClassificationTarget:
     """The classes among the labels that a model was given. It predicts their probabilities."""
 
     names: list[Any]
     loss = "classification"
 
     @classmethod
-    def fit(cls, labels: np.ndarray) -> "Classes":
+    def fit(cls, labels: np.ndarray) -> "ClassificationTarget":
         return cls(np.unique(labels).tolist())
 
     @property
@@ -95,29 +95,33 @@ class Classes:
     def score(self, predicted: np.ndarray, labels: np.ndarray) -> dict[str, float]:
         given = (predicted * self.encode(labels)).sum(1)
         return {
-            "accuracy": 1 - self.error(self.misses(predicted, labels)),
+            "accuracy": 1 - self.error(self.row_losses(predicted, labels)),
             "log_loss": float(-np.log(given.clip(LEAST_PROBABILITY)).mean()),
         }
 
-    def misses(self, predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    def row_losses(self, predicted: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """1 for each row whose likeliest class is wrong."""
         return 1.0 - self.encode(labels)[np.arange(len(labels)), predicted.argmax(1)].astype(float)
 
-    def error(self, misses: np.ndarray, weights: np.ndarray | None = None) -> float:
+    def error(self, losses: np.ndarray, weights: np.ndarray | None = None) -> float:
         """The share of wrong classes."""
-        return float(np.average(misses, weights=weights))
+        return float(np.average(losses, weights=weights))
 
 
-Target = Quantity | Classes
+Target = RegressionTarget | ClassificationTarget
 
 
 def fit_target(labels: np.ndarray, task: str, link: str = "identity") -> Target:
-    return Quantity.fit(labels, link) if task == "regression" else Classes.fit(labels)
+    return (
+        RegressionTarget.fit(labels, link)
+        if task == "regression"
+        else ClassificationTarget.fit(labels)
+    )
 
 
 def continued(old: Target, new: Target) -> Target | None:
     """The coding under which weights trained for `old` go on with the labels of `new`, if any."""
-    if isinstance(old, Classes) or isinstance(new, Classes):
+    if isinstance(old, ClassificationTarget) or isinstance(new, ClassificationTarget):
         return old if old == new else None
     alike = old.loss == new.loss and old.scale / _DRIFT < new.scale < old.scale * _DRIFT
     return replace(old, ceiling=new.ceiling) if alike else None
@@ -125,4 +129,4 @@ def continued(old: Target, new: Target) -> Target | None:
 
 def target_from(fields: dict[str, Any]) -> Target:
     """The inverse of `dataclasses.asdict`."""
-    return Classes(**fields) if "names" in fields else Quantity(**fields)
+    return ClassificationTarget(**fields) if "names" in fields else RegressionTarget(**fields)

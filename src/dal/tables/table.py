@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from dal.data.cells import Spelling, as_text, decimal_mark, has_numbers, parse
-from dal.data.sheet import Sheet, fold, read_sheet
 from dal.errors import DataError
 from dal.progress import notice
 from dal.settings import DatasetSettings
+from dal.tables.cells import Spelling, as_text, decimal_mark, has_numbers, parse
+from dal.tables.sheet import Sheet, fold, read_sheet
 
 MAX_WHOLE_CLASSES = 20
 MAX_CLASSES = 500

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dal.data.cells import as_text, parse
-from dal.data.encoding import Category, Encoder, as_names, as_numbers
-from dal.data.table import Table
 from dal.errors import DataError
+from dal.features.categories import Category, as_names
+from dal.features.encoder import Encoder
+from dal.features.numbers import Number, as_numbers
 from dal.progress import notice
+from dal.tables.cells import as_text, parse
+from dal.tables.table import Table
 
 ROUNDING = 0.005  # a spreadsheet may round a number by this many standard deviations of its column
 
@@ -46,6 +48,8 @@ def as_model_saw(table: Table, encoder: Encoder) -> pd.DataFrame:
             levels = pd.Series(column.levels, dtype=str)
             usual = levels.set_axis(key_of(levels)).groupby(level=0).first()
             columns[name] = text.where(text.isin(levels), key_of(text).map(usual).fillna(text))
+        elif not isinstance(column, Number):
+            columns[name] = as_text(table.cells(name), table.spelling)
         elif column.kind == "number":
             columns[name] = parse(table.cells(name), table.spelling, strict=True)
         else:
@@ -64,7 +68,7 @@ def warn_of_strangers(frame: pd.DataFrame, encoder: Encoder) -> None:
                     f"Column {column.name!r}: {len(new):,} rows have a category that the model has "
                     f"not seen, such as {new.iloc[0]!r}. It counts as an empty cell."
                 )
-        else:
+        elif isinstance(column, Number):
             numbers, margin = as_numbers(values), (column.high - column.low) / 2
             far = (numbers < column.low - margin) | (numbers > column.high + margin)
             if far.any():

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from dal.data.encoding import Category, Number, name_of
-from dal.data.targets import Classes
-from dal.nets.model import Model
+from dal.features.categories import Category, name_of
+from dal.features.numbers import Number
+from dal.features.targets import ClassificationTarget
+from dal.models.saved import SavedModel
 
 
 def c_string(text: str) -> str:
@@ -34,7 +35,7 @@ class _Input:
     level: int | None
 
 
-def as_c(model: Model) -> str:
+def as_c(model: SavedModel) -> str:
     saved, target = model.network.arrays(), model.target
     every = []
     for index, column in enumerate(model.encoder.columns):
@@ -43,7 +44,7 @@ def as_c(model: Model) -> str:
     read = np.unique(saved["sources"][saved["sources"] < len(every)])
     slots = np.r_[read, len(every) + np.arange(len(saved["biases"]))]
     environment = Environment(
-        loader=PackageLoader("dal.nets", "."),
+        loader=PackageLoader("dal.models", "."),
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -57,7 +58,9 @@ def as_c(model: Model) -> str:
             own.level is None and getattr(own.source, "squashed", False) for own in inputs
         ),
         target=target,
-        classes=[name_of(name) for name in target.names] if isinstance(target, Classes) else None,
+        classes=[name_of(name) for name in target.names]
+        if isinstance(target, ClassificationTarget)
+        else None,
         saved=saved,
         sources=np.searchsorted(slots, saved["sources"]).tolist() or [0],
         weights=saved["weights"].tolist() or [0.0],

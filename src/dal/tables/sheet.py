@@ -14,8 +14,8 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from dal.data.cells import FORMULA
 from dal.errors import DataError, hint
+from dal.tables.cells import FORMULA
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dal.data.encoding import Category, Number, name_of
-from dal.data.targets import Classes
 from dal.errors import MissingExtraError
-from dal.nets.model import Model
+from dal.features.categories import Category, name_of
+from dal.features.numbers import Number
+from dal.features.targets import ClassificationTarget
+from dal.models.saved import SavedModel
 
 OPSET = 17
 
@@ -57,7 +58,7 @@ def _encoded(add: _Builder, column: Number | Category, name: str) -> list[str]:
     return [value, add.as_float(empty)] if column.gaps else [value]
 
 
-def _network(add: _Builder, model: Model, values: str) -> str:
+def _network(add: _Builder, model: SavedModel, values: str) -> str:
     """A stage's weights are kept as its active links, and scattered into a matrix on loading."""
     saved, inputs = model.network.arrays(), model.network.inputs
     neurons = np.repeat(np.arange(len(saved["biases"])), np.diff(saved["starts"]))
@@ -73,13 +74,16 @@ def _network(add: _Builder, model: Model, values: str) -> str:
     return sums
 
 
-def as_onnx(model: Model) -> bytes:
+def as_onnx(model: SavedModel) -> bytes:
     if not find_spec("onnx"):
         raise MissingExtraError("--format onnx", "onnx")
     from onnx import TensorProto, checker, helper
 
     target, columns = model.target, model.encoder.columns
-    results = ["prediction", "probabilities" if isinstance(target, Classes) else "uncertainty"]
+    results = [
+        "prediction",
+        "probabilities" if isinstance(target, ClassificationTarget) else "uncertainty",
+    ]
     names = [f"{c.name} (table)" if c.name in results else c.name for c in columns]
     add = _Builder(names)
     parts = [
@@ -88,7 +92,7 @@ def as_onnx(model: Model) -> bytes:
     sums = _network(add, model, add("Concat", *parts, axis=1))
     about = {"target": model.target_name}
     outputs: list[tuple[int, list[Any]]]
-    if isinstance(target, Classes):
+    if isinstance(target, ClassificationTarget):
         classes = [name_of(name) for name in target.names]
         about["classes"] = json.dumps(classes)
         add("Softmax", sums, axis=1, out=results[1])

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dal.data.cells import as_text, parse
-from dal.data.matching import agree, key_of
-from dal.data.sheet import fold
-from dal.data.table import Table
-from dal.data.writing import OURS, set_apart
 from dal.errors import DataError
+from dal.features.matching import agree, key_of
+from dal.tables.cells import as_text, parse
+from dal.tables.sheet import fold
+from dal.tables.table import Table
+from dal.tables.writing import OURS, set_apart
 
 
 def written_by_us(table: Table) -> list[str]:

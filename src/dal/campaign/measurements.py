@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dal.data.batches import as_later, locate, written_by_us
-from dal.data.cells import as_text, has_numbers
-from dal.data.sheet import fold
-from dal.data.table import Table, settle_target
+from dal.campaign.batches import as_later, locate, written_by_us
 from dal.errors import DataError
 from dal.progress import notice
 from dal.settings import DatasetSettings
+from dal.tables.cells import as_text, has_numbers
+from dal.tables.sheet import fold
+from dal.tables.table import Table, settle_target
 
 
 @dataclass(frozen=True)

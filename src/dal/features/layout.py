@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dal.data.encoding import Category, Encoder
+from dal.features.categories import Category
+from dal.features.encoder import Encoder
+from dal.features.numbers import Number
 
 FEW_VALUES = 32
 
@@ -58,9 +60,11 @@ class Layout:
             places = np.flatnonzero(owner == index)
             if isinstance(column, Category):
                 blocks.append(places)
-            else:
+            elif isinstance(column, Number):
                 numbers.append(places[0])
                 blocks += [places[1:]] * column.gaps
+            else:
+                numbers.extend(places)
         return cls(np.array(numbers, dtype=np.int64), blocks, owner, seen)
 
     def codes(self, x: np.ndarray) -> np.ndarray:

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dal.nets import surgery
 from dal.nets.costs import depth, network_cost
-from dal.nets.graph import Graph
 from dal.nets.losses import LOSSES
+from dal.nets.sparse import SparseNetwork
 from dal.nets.stack import Stack
 from dal.nets.trainer import Examples, Gradients, train
 from dal.settings import TrainSettings
@@ -20,13 +20,15 @@ X = torch.randn(64, 3, generator=torch.Generator().manual_seed(0))
 
 def layered(seed=0, hidden=(8, 6), inputs=3):
     stack = Stack.new([inputs], hidden, 2, seeds=[seed], activation="relu", device=CPU)
-    return Graph.from_stack(stack), stack
+    return SparseNetwork.from_stack(stack), stack
 
 
 @st.composite
 def graphs(draw):
     torch.manual_seed(draw(st.integers(0, 9999)))
-    graph = Graph.blank(3, [*draw(st.lists(st.integers(1, 4), min_size=1, max_size=5)), 2], CPU)
+    graph = SparseNetwork.blank(
+        3, [*draw(st.lists(st.integers(1, 4), min_size=1, max_size=5)), 2], CPU
+    )
     graph.mask[:] = graph.allowed() & (torch.rand_like(graph.mask) < draw(st.floats(0.1, 1)))
     graph.weight[:] = graph.mask * torch.randn_like(graph.weight)
     graph.bias.normal_()
@@ -66,7 +68,10 @@ def test_compacting_saving_staging_and_growing_keep_the_function(graph):
     small = graph.compacted()
     assert small.mask[: small.hidden].any(1).all() and small.mask[:, 3:].any(0).all()
     saved = safetensors.numpy.load(safetensors.numpy.save(small.arrays()))
-    for other in (Graph.from_arrays(saved, CPU), surgery.grow_all(surgery.staged(small, 1))):
+    for other in (
+        SparseNetwork.from_arrays(saved, CPU),
+        surgery.grow_all(surgery.staged(small, 1)),
+    ):
         torch.testing.assert_close(other.predict(X), graph.predict(X), atol=1e-3, rtol=1e-3)
 
 
@@ -89,7 +94,7 @@ def test_costs_match_a_network_counted_out():
 
 
 def test_growth_wakes_a_planted_useful_link():
-    graph = Graph.blank(3, [2, 1], CPU)
+    graph = SparseNetwork.blank(3, [2, 1], CPU)
     graph.mask[2, 0] = graph.weight[2, 0] = 1
     grown = surgery.grow_by_gradient(graph, X, X[:, :1] + 5 * X[:, 2:], SQUARED, 70)
     assert grown.mask[2].tolist()[2] == 1 and not grown.mask[:2].any() and grown.weight[2, 2] == 0

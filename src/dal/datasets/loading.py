@@ -9,14 +9,14 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 
-from dal.data.catalog import SOURCES
-from dal.data.download import ARCHIVE_FAULTS, obtain
-from dal.data.functions import FUNCTIONS
-from dal.data.table import Table, settle_target
+from dal.datasets.catalog import SOURCES
+from dal.datasets.download import ARCHIVE_FAULTS, obtain
+from dal.datasets.functions import FUNCTIONS
 from dal.errors import DataError, SettingError, look_up
 from dal.files import digest
 from dal.progress import notice
 from dal.settings import DatasetSettings
+from dal.tables.table import Table, settle_target
 
 NAMES = dict.fromkeys([*SOURCES, *FUNCTIONS, "table"])
 

@@ -1,0 +1,2 @@
+# A Gaussian process, for numeric targets
+name: gp

@@ -1,0 +1,2 @@
+# The network of the group model
+name: network

@@ -1,0 +1,1 @@
+"""`Campaign`, with its measurements, goals and search spaces."""

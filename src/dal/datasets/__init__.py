@@ -1,0 +1,1 @@
+"""Public data sets, downloads, test functions and splits. No torch."""

@@ -1,0 +1,1 @@
+"""From typed columns to numbers: one featuriser for each kind of column. No torch."""

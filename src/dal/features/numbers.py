@@ -1,0 +1,87 @@
+"""Numeric columns, dates and times of day."""
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from dal.errors import DataError
+
+RAMP = 0.5  # the height of each step of the piecewise linear encoding
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """Floats, with dates as days since 1970 and times of day as hours."""
+    if column.dtype.kind == "M":
+        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta("1D")
+    elif column.dtype.kind == "m":
+        column = column / pd.Timedelta("1h")
+    return column.to_numpy(dtype=float, na_value=np.nan)
+
+
+@dataclass(frozen=True)
+class Number:
+    """A numeric column, whose `kind` is number, date or time, with the range that was seen.
+
+    A network gets (value - centre) / scale, through asinh if `squashed`, and 0 for an empty cell.
+    With `gaps` it also gets a flag for empty cells, and with `knots` a piecewise linear encoding:
+    one ramp between each pair of neighbouring knots.
+    """
+
+    name: str
+    kind: str
+    low: float
+    high: float
+    centre: float = 0.0
+    scale: float = 1.0
+    gaps: bool = False
+    squashed: bool = False
+    knots: list[float] = field(default_factory=list)
+
+    @classmethod
+    def fit(cls, column: pd.Series) -> "Number":
+        values = as_numbers(column)
+        if np.isinf(values).any():
+            raise DataError(f"Column {column.name!r} holds infinity (inf). Mend it, or empty it.")
+        kind = {"M": "date", "m": "time"}.get(column.dtype.kind, "number")
+        low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        return cls(str(column.name), kind, low, high, gaps=bool(np.isnan(values).any()))
+
+    def scaled_to(self, values: np.ndarray, *, robust: bool, bins: int) -> "Number":
+        """Scaled by mean and deviation or, if `robust`, by median and interquartile range.
+
+        A column of up to `bins` much-repeated values, such as hours, gets a knot at each.
+        """
+        seen = values[~np.isnan(values)]
+        if self.low == self.high or not len(seen) or seen.min() == seen.max():
+            return replace(self, centre=self.low, scale=self.high - self.low or 1.0)
+        levels = np.unique(seen) if bins or robust else seen[:0]
+        knots = levels.tolist() if 2 < len(levels) <= min(bins, len(seen) // 4) else []
+        if not robust:
+            return replace(self, centre=float(seen.mean()), scale=float(seen.std()), knots=knots)
+        first, median, third = np.quantile(seen, [0.25, 0.5, 0.75])
+        scale = third - first if third - first > 1e-4 * seen.std() else 2 * seen.std()
+        return replace(
+            self, centre=float(median), scale=float(scale), squashed=len(levels) > 2, knots=knots
+        )
+
+    def read(self, column: pd.Series) -> np.ndarray:
+        return as_numbers(column)
+
+    @property
+    def width(self) -> int:
+        return 1 + self.gaps + max(0, len(self.knots) - 1)
+
+    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Fill `out`, (rows, width)."""
+        empty = np.isnan(values)
+        values = np.where(empty, self.centre, values)
+        scaled = (values - self.centre) / self.scale
+        out[:, 0] = np.arcsinh(scaled) if self.squashed else scaled
+        if self.gaps:
+            out[:, 1] = empty
+        for index, (low, high) in enumerate(pairwise(self.knots)):
+            mean_ramp = 1 - (index + 0.5) / (len(self.knots) - 1)
+            ramp = np.clip((values - low) / (high - low), 0, 1)
+            out[:, 1 + self.gaps + index] = RAMP * (ramp - mean_ramp)

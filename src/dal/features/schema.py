@@ -1,0 +1,66 @@
+"""The one way from a data frame's columns to numbers.
+
+Every layer above works on `x`, a float64 matrix of shape (rows, columns) with one number for each
+cell: a number as it is, a date in days, a time in hours, and a category or molecule as its
+position in the column's list. An empty cell or an unknown category is NaN.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dal.errors import DataError
+from dal.features.categories import Category
+from dal.features.molecules import Molecule
+from dal.features.numbers import Number
+from dal.features.set_aside import reason_to_set_aside
+from dal.progress import notice
+
+Column = Number | Category | Molecule
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The inputs of a model: each one's name, kind, and range or levels."""
+
+    columns: list[Column]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame, molecules: Collection[str] = ()) -> "Schema":
+        """`molecules` names the columns of canonical SMILES. Identifiers are set aside."""
+        columns: list[Column] = []
+        for name, column in frame.items():
+            if name in molecules:
+                columns.append(Molecule(str(name)))
+            elif reason := reason_to_set_aside(column):
+                notice(f"Column {name!r} is set aside: {reason}.")
+            elif column.dtype.kind in "iufbmM":
+                columns.append(Number.fit(column))
+            else:
+                columns.append(Category.fit(column))
+        if not columns:
+            raise DataError(
+                "No column is left to learn from. Declare one categorical, or add features."
+            )
+        return cls(columns)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
+        """`x` for the frame's rows. Columns are found by name."""
+        x = np.empty((len(frame), len(self.columns)))
+        for index, column in enumerate(self.columns):
+            x[:, index] = column.read(frame[column.name])
+        return x
+
+
+def column_from(fields: dict[str, Any]) -> Column:
+    """The inverse of `dataclasses.asdict`."""
+    if "levels" in fields:
+        return Category(**fields)
+    return Molecule(**fields) if "bits" in fields else Number(**fields)

@@ -1,0 +1,116 @@
+"""What every surrogate is given, and what it promises. tests/test_surrogate_contract.py holds
+each one to it.
+
+A surrogate models one target. Several targets, each with its own gaps, are several training sets
+on one domain, and they are fitted in one stack, as seeds and folds are. Rows are always `x`, the
+matrix of `dal.features.schema`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal.features.encoder import Encoder
+from dal.features.schema import Schema
+from dal.nets.modules import Network
+
+T = TypeVar("T")
+
+LEVEL = 0.9  # the share of labels that an interval is meant to hold
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """The rows that a model may be asked about, labelled or not. It holds no label.
+
+    Input scaling is fitted to these rows, once. For a search space they are a sample of it.
+    """
+
+    schema: Schema
+    x: np.ndarray
+    device: torch.device
+    _made: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    def cached(self, key: Any, make: Callable[[], T]) -> T:
+        """What `make` gives, computed once for all targets, folds and rounds on this domain."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def encoder(self, scaling: str = "standard", bins: int = 0) -> Encoder:
+        return self.cached((scaling, bins), lambda: Encoder.of(self.schema, self.x, scaling, bins))
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """The labelled rows of one target. Rows of `x` may repeat: those are replicates."""
+
+    domain: Domain
+    x: np.ndarray
+    labels: np.ndarray
+    task: str = "regression"
+    seed: int = 0
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def subset(self, rows: np.ndarray, seed: int) -> "TrainingSet":
+        return replace(self, x=self.x[rows], labels=self.labels[rows], seed=seed)
+
+
+class Posterior(Protocol):
+    """A joint normal belief about the noise-free target at some rows, in the target's units.
+
+    Its tensors are float64. It takes memory linear in the rows: ask for a large pool in chunks.
+    """
+
+    @property
+    def mean(self) -> Tensor:
+        """Shape (rows,)."""
+
+    @property
+    def variance(self) -> Tensor:
+        """Shape (rows,): the diagonal of the covariance."""
+
+    @property
+    def noise(self) -> Tensor:
+        """Shape (rows,): the variance that one measurement adds."""
+
+    def covariance(self, rows: Tensor, columns: Tensor) -> Tensor:
+        """The block at these positions among the rows, (len(rows), len(columns))."""
+
+
+class Surrogate(Protocol):
+    """A fitted model of one target. What needs cross-validation is computed on first use."""
+
+    @property
+    def data(self) -> TrainingSet: ...
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """The mean, (rows,), or the probabilities of the sorted classes, (rows, classes)."""
+
+    def posterior(self, x: np.ndarray) -> Posterior:
+        """For a numeric target."""
+
+    def refit(self, subsets: Sequence[np.ndarray]) -> Sequence["Surrogate"]:
+        """The same recipe on each of these subsets of the labelled rows, fitted in one stack."""
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """For each labelled row, the prediction of a fold that saw neither it nor a replicate."""
+
+    def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
+        """For a numeric target: `level` of new measurements lie this near to the prediction."""
+
+    def expected_error(self, x: np.ndarray) -> float:
+        """The RMSE, or the share of wrong classes, to expect of new measurements of these rows."""
+
+    def encode(self, x: np.ndarray) -> Tensor:
+        """The rows as selectors and `networks` take them: float32, (rows, inputs)."""
+
+    def networks(self) -> Sequence[Network]:
+        """For the strategies that need networks. A Gaussian process has none."""
