@@ -1,13 +1,15 @@
-"""Progress and notices, on standard error: bars on a terminal, plain lines otherwise."""
+"""Progress and notices, on standard error: rich's bars on a terminal, plain lines otherwise."""
 
 import logging
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, Task
 
 T = TypeVar("T")
 
@@ -22,70 +24,74 @@ def notice(text: str) -> None:
     LOG.warning(text)
 
 
-@dataclass
-class _Task:
-    label: str
-    total: int
-    done: int = 0
-    started: float = field(default_factory=time.monotonic)
-    finish: float | None = None
+class Advance(Protocol):
+    def __call__(self, units: int, note: str | None = None) -> None:
+        """Count the units just done. A `note` is shown beside the bar from then on."""
 
-    def describe(self, now: float) -> str:
-        if self.total <= 1:
-            return self.label
-        text = f"{self.label} {self.done:,}/{self.total:,}"
-        if self.finish is None:
-            return text
-        minutes, seconds = divmod(max(0, round(self.finish - now)), 60)
-        return f"{text} ({minutes}:{seconds:02d} left)"
+
+def _counts(task: "Task") -> str:
+    text = f" {task.completed:,.0f}/{task.total:,.0f}" if task.total else ""
+    if (seconds := task.time_remaining) is not None:
+        text += f" ({seconds // 60:.0f}:{seconds % 60:02.0f} left)"
+    return f"{task.description}{text} {task.fields['note']}".rstrip()
+
+
+def _new_progress() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, ProgressColumn
+    from rich.text import Text
+
+    class Counts(ProgressColumn):
+        def render(self, task: "Task") -> Text:
+            return Text(_counts(task))
+
+    return Progress(
+        BarColumn(24),
+        Counts(),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
 
 
 class _Display(threading.local):
-    def __init__(self) -> None:
-        self.tasks: list[_Task] = []
-        self.due = 0.0
-        self.live: Any = None
+    """`due` is the time of the next drawing."""
 
-    def refresh(self, now: float) -> None:
+    def __init__(self) -> None:
+        self.progress: Progress | None = None
+        self.hidden = False
+        self.due = 0.0
+
+    def draw(self, progress: "Progress") -> None:
+        now = time.monotonic()
         if now < self.due:
             return
         if sys.stderr.isatty():
-            self._draw_bars(now)
+            progress.start()
+            progress.refresh()
             self.due = now + 0.1
         else:
-            print(
-                " > ".join(task.describe(now) for task in self.tasks if task.label), file=sys.stderr
-            )
+            print(" > ".join(_counts(own) for own in progress.tasks if own.visible), file=sys.stderr)
             self.due = now + LINE_SECONDS
 
-    def _draw_bars(self, now: float) -> None:
-        from rich.console import Console
-        from rich.live import Live
-        from rich.progress_bar import ProgressBar
-        from rich.table import Table
-        from rich.text import Text
-
-        if self.live is None:
-            self.live = Live(
-                console=Console(stderr=True),
-                transient=True,
-                auto_refresh=False,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            )
-            self.live.start()
-        grid = Table.grid(padding=(0, 1))
-        for task in filter(lambda task: task.label, self.tasks):
-            grid.add_row(ProgressBar(task.total, task.done, width=24), Text(task.describe(now)))
-        self.live.update(grid, refresh=True)
-
     def clear(self) -> None:
-        if self.live is not None:
-            self.live.stop()
-            self.live = None
+        if self.progress and self.progress.live.is_started:
+            self.progress.stop()
 
 
 _DISPLAY = _Display()
+
+
+@contextmanager
+def shown(visible: bool) -> Iterator[None]:
+    """Show or hide the progress of the tasks that begin in this block."""
+    before, _DISPLAY.hidden = _DISPLAY.hidden, not visible
+    try:
+        yield
+    finally:
+        _DISPLAY.hidden = before
 
 
 def say(text: str) -> None:
@@ -95,25 +101,27 @@ def say(text: str) -> None:
 
 
 @contextmanager
-def task(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Show the progress of a piece of work. Yields a function that takes the units just done."""
-    current = _Task(label, total)
-    if not _DISPLAY.tasks:
-        _DISPLAY.due = current.started + QUIET_SECONDS
-    _DISPLAY.tasks.append(current)
+def task(label: str, total: int) -> Iterator[Advance]:
+    """Show the progress of a piece of work, unless it has no label."""
+    if _DISPLAY.hidden:
+        yield lambda units, note=None: None
+        return
+    progress = _DISPLAY.progress = _DISPLAY.progress or _new_progress()
+    if not progress.tasks:
+        _DISPLAY.due = time.monotonic() + QUIET_SECONDS
+    own = progress.add_task(label, total=total if total > 1 else None, visible=bool(label), note="")
 
-    def advance(units: int) -> None:
-        now = time.monotonic()
-        current.done += units
-        if current.done:
-            current.finish = current.started + (now - current.started) * total / current.done
-        _DISPLAY.refresh(now)
+    def advance(units: int, note: str | None = None) -> None:
+        progress.advance(own, units)
+        if note is not None:
+            progress.update(own, note=note)
+        _DISPLAY.draw(progress)
 
     try:
         yield advance
     finally:
-        _DISPLAY.tasks.remove(current)
-        if not _DISPLAY.tasks:
+        progress.remove_task(own)
+        if not progress.tasks:
             _DISPLAY.clear()
 
 

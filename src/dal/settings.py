@@ -168,6 +168,8 @@ class ActiveSettings:
     patience: int | None = None
     random_until: float = 1.0
     coverage: bool = False
+    estimates: bool = False
+    fit_sizes: bool = False
 
     def __post_init__(self) -> None:
         for key in ("initial", "pool", "test", *(() if self.batch == "auto" else ["batch"])):
