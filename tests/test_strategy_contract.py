@@ -36,7 +36,7 @@ def network(outputs=1, general=False):
     return Residual(outputs) if general else nn.Sequential(*layers)
 
 
-@pytest.fixture(params=STRATEGIES)
+@pytest.fixture(params=[name for name, own in STRATEGIES.items() if own.needs != "posterior"])
 def name(request):
     return request.param
 

@@ -48,8 +48,20 @@ def select(
         sketch: the number of features of a gradient sketch.
         task: "classification" if the network's outputs are the logits of classes.
         device: where to work. By default, where the network is, or else the pool.
+
+    Returns:
+        An array of different positions in `pool`.
+
+    Example:
+        >>> network = torch.nn.Sequential(
+        ...     torch.nn.Linear(8, 64), torch.nn.ReLU(), torch.nn.Linear(64, 1)
+        ... )
+        >>> dal.select(network, pool=torch.randn(500, 8), labelled=torch.randn(50, 8), count=4).shape
+        (4,)
     """
-    chosen = strategy if isinstance(strategy, Strategy) else find_strategy(strategy)
+    chosen = find_strategy(strategy)
+    if chosen.needs == "posterior":
+        raise SettingError("This strategy needs a surrogate's posterior. Use it in a dal.Campaign.")
     settings = StrategySettings(passes=passes, dropout=dropout, sketch=sketch)
     one_of("task", task, "regression", "classification")
     if not isinstance(count, Integral) or count < 0:
@@ -71,7 +83,7 @@ def select(
     candidates, known = _without_gaps(candidates, known)
     with torch.no_grad():
         networks = [adapt(module, candidates[:2]) for module in modules]
-    if not networks and not len(known) and strategy not in ("random", "maxmin", "batch_maxmin"):
+    if not networks and not len(known) and chosen.needs == "network":
         chosen = SPREAD
     query = Query(networks, candidates, known, settings, derive(seed), task)
     return chosen.choose(query, int(count)).rows.numpy()

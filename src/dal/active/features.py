@@ -1,7 +1,6 @@
 """Row features: what a selector knows of a row."""
 
 from collections.abc import Callable
-from functools import cache
 
 import torch
 from torch import Tensor
@@ -9,39 +8,16 @@ from torch import Tensor
 from dal import progress
 from dal.active.query import Query
 from dal.errors import SettingError
-from dal.nets.device import chunk_rows, fast_products
 from dal.seeds import derive
+from dal.surrogates.sketch import as_predictions, by_chunks, gaussian_matrix, sketch_gradients
 
 PAPER_PASSES = 25
 DIVERSE_PASSES = 64
 
 
 def inputs(query: Query, rows: Tensor) -> Tensor:
+    """The rows as they are."""
     return rows.flatten(1)
-
-
-def _by_chunks(rows: Tensor, size: int, compute: Callable[[Tensor], Tensor]) -> Tensor:
-    found = rows.new_empty(0)
-    with progress.task("rows scored", len(rows)) as advance:
-        for start in range(0, len(rows), size):
-            part = compute(rows[start : start + size])
-            found = found if start else part.new_empty(len(rows), *part.shape[1:])
-            found[start : start + size] = part
-            advance(len(part))
-    return found
-
-
-def _predictions(query: Query, outputs: Tensor) -> Tensor:
-    """Logits become probabilities. A single logit stands for two classes."""
-    if query.task == "regression":
-        return outputs
-    if outputs.shape[-1] == 1:
-        outputs = torch.cat([torch.zeros_like(outputs), outputs], dim=-1)
-    return outputs.softmax(-1)
-
-
-def _normal(seed: int, height: int, width: int, device: torch.device) -> Tensor:
-    return torch.randn(height, width, generator=torch.Generator().manual_seed(seed)).to(device)
 
 
 def from_passes(
@@ -54,15 +30,13 @@ def from_passes(
     count = -(-(query.settings.passes or default_passes) // len(query.committee))
 
     def compute(chunk: Tensor) -> Tensor:
-        passes = [
-            torch.cat(
-                list(network.passes(chunk, count, query.settings.dropout, derive(query.seed, i)))
-            )
-            for i, network in enumerate(query.committee)
-        ]
-        return reduce(_predictions(query, torch.cat(passes, dim=1)))
+        passes = []
+        for index, network in enumerate(query.committee):
+            parts = network.passes(chunk, count, query.settings.dropout, derive(query.seed, index))
+            passes.append(torch.cat(list(parts)))
+        return reduce(as_predictions(torch.cat(passes, dim=1), query.task))
 
-    return _by_chunks(rows, 1 << 15, compute)
+    return by_chunks(rows, 1 << 15, compute)
 
 
 def _spread(predictions: Tensor) -> Tensor:
@@ -81,14 +55,15 @@ def dropout_passes(query: Query, rows: Tensor) -> Tensor:
         flat = (predictions - predictions.mean(1, keepdim=True)).flatten(1)
         if flat.shape[1] <= query.settings.sketch:
             return flat
-        return flat @ _normal(query.seed, flat.shape[1], query.settings.sketch, flat.device)
+        return flat @ gaussian_matrix(query.seed, flat.shape[1], query.settings.sketch, flat.device)
 
     return from_passes(query, rows, DIVERSE_PASSES, centred)
 
 
 def _votes(query: Query, rows: Tensor) -> Tensor:
     """(rows, networks, out), with dropout off."""
-    return _predictions(query, torch.stack([net.predict(rows) for net in query.committee], dim=1))
+    outputs = torch.stack([network.predict(rows) for network in query.committee], dim=1)
+    return as_predictions(outputs, query.task)
 
 
 def disagreement(query: Query, rows: Tensor) -> Tensor:
@@ -129,29 +104,6 @@ def gradient_sketch(query: Query, rows: Tensor) -> Tensor:
 
     The gradient is the output's or, for classes, that of the loss at the likeliest class.
     """
-    width = query.settings.sketch
-
-    @cache
-    def projection(member: int, layer: int, side: str, height: int) -> Tensor:
-        return _normal(derive(query.seed, member, layer, side), height, width, rows.device)
-
-    def direction(outputs: Tensor) -> Tensor:
-        if query.task == "regression":
-            return torch.ones_like(outputs)
-        p = _predictions(query, outputs)
-        return p.scatter_add(1, p.argmax(1, keepdim=True), -torch.ones_like(p))[
-            :, -len(outputs.T) :
-        ]
-
-    def compute(chunk: Tensor) -> Tensor:
-        total = chunk.new_zeros(len(chunk), width)
-        for member, network in enumerate(query.committee):
-            for layer, (a, g) in enumerate(network.tangents(chunk, direction)):
-                u = projection(member, layer, "in", a.shape[-1] + 1)
-                v = projection(member, layer, "out", g.shape[-1])
-                term = (a @ u[:-1]).add_(u[-1]).mul_(g @ v)
-                total += term if term.ndim == 2 else term.flatten(1, -2).sum(1)
-        return total.div_((width * len(query.committee)) ** 0.5)
-
-    with fast_products(len(rows) > 1000):
-        return _by_chunks(rows, chunk_rows(2 * width, rows.device), compute)
+    return sketch_gradients(
+        query.committee, rows, width=query.settings.sketch, seed=query.seed, task=query.task
+    )

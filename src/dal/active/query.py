@@ -1,20 +1,29 @@
 """What a strategy is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from torch import Tensor
 
 from dal.errors import SettingError
 from dal.nets.modules import Network
 from dal.settings import StrategySettings
+from dal.surrogates.protocol import Surrogate
+
+if TYPE_CHECKING:
+    from dal.active.objectives import Goals
 
 
 @dataclass(frozen=True)
 class Query:
-    """One choice of rows. It holds inputs only: no strategy ever sees a label."""
+    """One choice of rows. No strategy ever sees an unrevealed label.
+
+    `pool` and `labelled` are the rows as the networks take them, and `labelled` includes pending
+    and failed rows. For a strategy that needs the posterior they are `x` instead, in float64 on
+    the CPU, and the fields from `surrogates` on are set.
+    """
 
     networks: Sequence[Network]
     pool: Tensor
@@ -22,6 +31,10 @@ class Query:
     settings: StrategySettings
     seed: int
     task: str = "regression"
+    surrogates: Mapping[str, Surrogate] = field(default_factory=dict)
+    goals: "Goals | None" = None
+    pending: Tensor | None = None
+    failed: Tensor | None = None
 
     @property
     def committee(self) -> Sequence[Network]:

@@ -8,6 +8,7 @@ from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
 from dal.active.medoids import greedy_medoids
 from dal.active.query import Picks, Space
+from dal.active.variance import greedy_variance_reduction
 
 
 def top(space: Space, count: int) -> Picks:
@@ -17,6 +18,7 @@ def top(space: Space, count: int) -> Picks:
 
 
 def uniform(space: Space, count: int) -> Picks:
+    """Rows at random."""
     random = torch.Generator().manual_seed(space.query.seed)
     return Picks(torch.randperm(len(space.query.pool), generator=random)[:count], torch.ones(count))
 
@@ -55,3 +57,8 @@ def maxdet(space: Space, count: int) -> Picks:
 def bait(space: Space, count: int) -> Picks:
     """The row that most lowers the posterior variance summed over all rows."""
     return greedy_design(space.pool, space.labelled[_distinct(space)], count, averaged=True)
+
+
+def integrated_variance(space: Space, count: int) -> Picks:
+    """The row that most lowers the surrogates' posterior variance, averaged over the domain."""
+    return greedy_variance_reduction(space.query, space.pool, count)

@@ -1,19 +1,41 @@
 """The strategies by name. Each is row features times a selector."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from pathlib import Path
 
 import torch
 
 from dal.active import features, selectors
+from dal.active.plugins import load_plugin
 from dal.active.query import Features, Picks, Query, Selector, Space
-from dal.errors import SettingError, look_up
+from dal.errors import SettingError
+from dal.settings import one_of
 
 
 @dataclass(frozen=True)
 class Strategy:
+    """A way to choose rows: row features times a selector.
+
+    Args:
+        features: from a `Query` and rows to their features, (rows, p). See `dal.active.features`.
+        selector: from a `Space` of features and a count to `Picks`. See `dal.active.selectors`.
+        needs: "network" makes `surrogate=auto` a network. "inputs" needs no model. "posterior"
+            works on `query.surrogates`, with any surrogate.
+
+    Example:
+        >>> from dal.active import selectors
+        >>> largest = dal.Strategy(lambda query, rows: rows[:, :1], selectors.top, needs="inputs")
+        >>> dal.select(None, [[1.0], [5.0], [3.0]], [[0.0]], 2, largest).tolist()
+        [1, 2]
+    """
+
     features: Features
     selector: Selector
+    needs: str = "network"
+
+    def __post_init__(self) -> None:
+        one_of("needs", self.needs, "network", "inputs", "posterior")
 
     def choose(self, query: Query, count: int) -> Picks:
         """`count` different rows of the pool, or all of it if it is smaller; on the CPU."""
@@ -21,9 +43,8 @@ class Strategy:
         if not count:
             return Picks(torch.zeros(0, dtype=torch.int64), torch.zeros(0))
         with torch.no_grad():
-            rows, values = (
-                part.cpu() for part in self.selector(Space(query, self.features), count)
-            )
+            rows, values = self.selector(Space(query, self.features), count)
+        rows, values = rows.cpu(), values.cpu()
         inside = rows[(rows >= 0) & (rows < len(query.pool))]
         if len(rows) != count or len(inside.unique()) != count:
             raise SettingError(
@@ -35,11 +56,13 @@ class Strategy:
 
 STRATEGIES = {
     "best": Strategy(features.gradient_sketch, selectors.medoids),
+    # Cohn, "Neural Network Exploration Using Optimal Experiment Design", 1996.
+    "variance": Strategy(features.inputs, selectors.integrated_variance, needs="posterior"),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
     "mcdue": Strategy(features.dropout_spread, selectors.top),
-    "random": Strategy(features.inputs, selectors.uniform),
-    "maxmin": Strategy(features.inputs, selectors.maxmin),
-    "batch_maxmin": Strategy(features.inputs, selectors.batch_maxmin),
+    "random": Strategy(features.inputs, selectors.uniform, needs="inputs"),
+    "maxmin": Strategy(features.inputs, selectors.maxmin, needs="inputs"),
+    "batch_maxmin": Strategy(features.inputs, selectors.batch_maxmin, needs="inputs"),
     # Holzmüller, Zaverkin, Kästner and Steinwart, "A Framework and Benchmark for Deep Batch
     # Active Learning for Regression", 2023: the sketch, LCMD, and MaxDet and BAIT in this form.
     "mcdue_diverse": Strategy(features.dropout_passes, selectors.lcmd),
@@ -55,19 +78,16 @@ STRATEGIES = {
     "bald": Strategy(features.mutual_information, selectors.top),
 }
 
-SPREAD = Strategy(features.inputs, selectors.lcmd)  # for when nothing is labelled yet
+SPREAD = Strategy(
+    features.inputs, selectors.lcmd, needs="inputs"
+)  # for when nothing is labelled yet
 
 
-def find_strategy(name: str) -> Strategy:
-    """A bundled strategy, or one that a package offers under the `dal.strategies` entry point."""
-    if name in STRATEGIES:
-        return STRATEGIES[name]
-    offered = {point.name: point for point in entry_points(group="dal.strategies")}
-    look_up({**STRATEGIES, **offered}, name, "strategy")
-    try:
-        strategy = offered[name].load()
-    except (ImportError, AttributeError) as error:
-        raise SettingError(f"The strategy {name!r} failed to load: {error}.") from error
+def find_strategy(name: "str | Strategy", folders: Iterable[Path] = ()) -> Strategy:
+    """A bundled strategy, `module:name` from a file in one of `folders`, or an entry point."""
+    if isinstance(name, Strategy):
+        return name
+    strategy = STRATEGIES.get(name) or load_plugin(name, folders, STRATEGIES)
     if not isinstance(strategy, Strategy):
-        raise SettingError(f"The entry point {offered[name].value} must be a dal.Strategy.")
+        raise SettingError(f"{name} must be a dal.Strategy, not a {type(strategy).__name__}.")
     return strategy

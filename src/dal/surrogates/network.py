@@ -1,0 +1,136 @@
+"""A dropout network as a surrogate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal.features.encoder import Encoder
+from dal.features.targets import Target, continued, fit_target
+from dal.nets.distances import nearest_centre
+from dal.nets.ensemble import Ensemble, TrainingJob, train_ensembles
+from dal.nets.modules import Network
+from dal.seeds import derive
+from dal.settings import ModelSettings, TrainSettings
+from dal.surrogates.network_intervals import NetworkIntervals
+from dal.surrogates.network_posterior import LinearisedNetwork
+from dal.surrogates.protocol import LEVEL, Posterior, TrainingSet
+from dal.surrogates.sketch import sketch_gradients
+from dal.surrogates.validation import CrossValidation, cross_validate
+
+MANY_LABELS = 500  # cross-validation has ten folds below this many labels, and then five
+WEIGHTED_ROWS = 20_000  # the candidates that importance weights are counted on
+CHUNK = 16_384
+
+
+def _encoded(encoder: Encoder, x: np.ndarray, device: torch.device) -> Tensor:
+    out = torch.empty(len(x), encoder.width, dtype=torch.float32, device=device)
+    for start in range(0, len(x), CHUNK):
+        out[start : start + CHUNK] = torch.from_numpy(encoder.encode(x[start : start + CHUNK]))
+    return out
+
+
+@dataclass(eq=False)
+class NetworkSurrogate:
+    data: TrainingSet
+    ensemble: Ensemble
+    model: ModelSettings
+    train: TrainSettings
+
+    @property
+    def target(self) -> Target:
+        return self.ensemble.target
+
+    def encode(self, x: np.ndarray) -> Tensor:
+        domain = self.data.domain
+        return _encoded(domain.encoder(self.model.scaling, self.model.bins), x, domain.device)
+
+    def networks(self) -> Sequence[Network]:
+        return self.ensemble.networks()
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        chunks = np.split(x, range(CHUNK, len(x), CHUNK))
+        return np.concatenate([self.ensemble.predict(self.encode(chunk)) for chunk in chunks])
+
+    def sketch(self, x: np.ndarray, width: int = 64) -> Tensor:
+        """Coordinates in which near rows are those that the first member takes as alike."""
+        first = self.networks()[:1]
+        return sketch_gradients(first, self.encode(x), width=width, seed=0, task=self.data.task)
+
+    def refit(self, subsets: Sequence[np.ndarray]) -> list["NetworkSurrogate"]:
+        """One member for each subset, trained afresh with this target coding and step count."""
+        data, model = self.data, replace(self.model, members=1)
+        inputs, steps = self.encode(data.x), self.train.steps_for(len(data))
+        sets = [data.subset(rows, derive(data.seed, "fold", k)) for k, rows in enumerate(subsets)]
+        jobs = [
+            TrainingJob(inputs[rows], own.labels, self.target, own.seed, steps)
+            for rows, own in zip(subsets, sets, strict=True)
+        ]
+        ensembles = train_ensembles(jobs, model, self.train, data.seed)
+        return [
+            NetworkSurrogate(own, ensemble, model, self.train)
+            for own, ensemble in zip(sets, ensembles, strict=True)
+        ]
+
+    @cached_property
+    def validation(self) -> CrossValidation:
+        return cross_validate(self, 10 if len(self.data) < MANY_LABELS else 5)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        return self.validation.predicted
+
+    def expected_error(self, x: np.ndarray) -> float:
+        """The held-out error, with each labelled row weighted by the rows of `x` nearest to it.
+
+        Actively chosen rows are harder than most, and these importance weights undo that bias.
+        """
+        weights = np.ones(len(self.data))
+        if len(x):
+            centres, sample = self.sketch(self.data.x), x[:: -(-len(x) // WEIGHTED_ROWS)]
+            _, nearest = nearest_centre(self.sketch(sample), centres, centres.square().sum(1))
+            weights += np.bincount(nearest.cpu(), minlength=len(weights)) * len(x) / len(sample)
+        return self.target.error(self.target.row_losses(self.held_out, self.data.labels), weights)
+
+    @cached_property
+    def _intervals(self) -> NetworkIntervals:
+        return NetworkIntervals.fit(self)
+
+    def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
+        chunks = np.split(x, range(CHUNK, len(x), CHUNK))
+        return np.concatenate([self._intervals.half_width(self, own, level) for own in chunks])
+
+    @cached_property
+    def _linearised(self) -> LinearisedNetwork:
+        return LinearisedNetwork.fit(self)
+
+    def posterior(self, x: np.ndarray) -> Posterior:
+        return self._linearised.posterior(self, x)
+
+
+def fit_networks(
+    sets: Sequence[TrainingSet],
+    model: ModelSettings,
+    train: TrainSettings,
+    *,
+    mask_seed: int,
+    previous: Sequence[NetworkSurrogate | None],
+) -> list[NetworkSurrogate]:
+    """With `train.warm_start`, each goes on from its `previous` while its target coding holds."""
+    jobs = []
+    for data, before in zip(sets, previous, strict=True):
+        target, start = fit_target(data.labels, data.task, model.link), None
+        if before and train.warm_start and (kept := continued(before.target, target)):
+            target, start = kept, before.ensemble.stack
+        encoder = data.domain.encoder(model.scaling, model.bins)
+        inputs = _encoded(encoder, data.x, data.domain.device)
+        steps = train.steps_for(len(data), initial=before is None)
+        jobs.append(TrainingJob(inputs, data.labels, target, data.seed, steps, start))
+    ensembles = train_ensembles(jobs, model, train, mask_seed)
+    return [
+        NetworkSurrogate(data, ensemble, model, train)
+        for data, ensemble in zip(sets, ensembles, strict=True)
+    ]

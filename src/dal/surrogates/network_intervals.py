@@ -1,0 +1,73 @@
+"""A network's prediction intervals, which also hold when the labelled rows were actively chosen.
+
+Such rows are harder than most, and lie farther from each other than other rows do from them. So
+the scale of a row's error is learned, and grows as the root of its distance to the nearest label.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal.features.targets import RegressionTarget
+from dal.nets.distances import nearest_distance, precise
+from dal.surrogates.intervals import ErrorModel
+from dal.surrogates.validation import in_row_order
+
+if TYPE_CHECKING:
+    from dal.surrogates.network import NetworkSurrogate
+
+_RATE, _PASSES = 0.1, 32
+
+
+def _covariates(network: "NetworkSurrogate", x: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Each row's prediction, dropout deviation, distance and inputs."""
+    target, inputs = network.target, network.encode(x)
+    assert isinstance(target, RegressionTarget)
+    with torch.no_grad():
+        passes = torch.cat(list(network.ensemble.stack.member(0).passes(inputs, _PASSES, _RATE, 0)))
+    deviation = target.decode(passes.cpu().numpy()).std(1) / (target.scale or 1.0)
+    predicted = target.encode(network.ensemble.predict(inputs))
+    return np.column_stack([predicted, deviation, distances, inputs.cpu().numpy()])
+
+
+def _to_nearest(rows: Tensor, centres: Tensor) -> np.ndarray:
+    return nearest_distance(precise(rows), precise(centres)).sqrt().cpu().numpy()
+
+
+def _growth(distances: np.ndarray) -> np.ndarray:
+    return np.sqrt(distances + 0.1)
+
+
+@dataclass(frozen=True)
+class NetworkIntervals:
+    """`centres` are the labelled rows' sketches, and `unit` their typical distance apart."""
+
+    centres: Tensor
+    unit: float
+    errors: ErrorModel
+
+    @classmethod
+    def fit(cls, network: "NetworkSurrogate") -> "NetworkIntervals":
+        data, folds = network.data, network.validation.folds
+        models = cast(list["NetworkSurrogate"], network.validation.models)
+        apart = []
+        for model, fold in zip(models, folds, strict=True):
+            sketch = model.sketch(data.x)  # by a network that was not fitted to the held-out rows
+            apart.append(_to_nearest(sketch[fold.held_out], sketch[fold.train]))
+        distances = in_row_order(folds, apart)
+        unit = float(distances.mean()) or 1.0
+        covariates = [
+            _covariates(model, data.x[fold.held_out], distances[fold.held_out] / unit)
+            for model, fold in zip(models, folds, strict=True)
+        ]
+        residuals = np.abs(network.held_out - data.labels) / _growth(distances / unit)
+        errors = ErrorModel.fit(in_row_order(folds, covariates), residuals, data.seed)
+        return cls(network.sketch(data.x), unit, errors)
+
+    def half_width(self, network: "NetworkSurrogate", x: np.ndarray, level: float) -> np.ndarray:
+        distances = _to_nearest(network.sketch(x), self.centres) / self.unit
+        scale = self.errors.scale(_covariates(network, x, distances)) * _growth(distances)
+        return self.errors.factor(level) * scale
