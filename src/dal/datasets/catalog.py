@@ -168,6 +168,11 @@ SOURCES = {
     "bike": Source(
         "regression", (17_379, 12), "Fanaee-T and Gama", "275/bike+sharing+dataset.zip", _bike
     ),
+    "cpu_act": Source("regression", (8_192, 21), "the DELVE project", openml=197),
+    "house_16h": Source(
+        "regression", (22_784, 16), "the DELVE project, from the US census", openml=574
+    ),
+    "wind": Source("regression", (6_574, 14), "Haslett and Raftery", openml=503),
     "adult": Source("classification", (48_842, 14), "Becker and Kohavi", openml=1590),
     "covertype": Source(
         "classification", (581_012, 12), "Blackard", "31/covertype.zip", _covertype

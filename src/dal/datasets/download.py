@@ -10,6 +10,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from dal import progress
+from dal.datasets.campaigns import CAMPAIGNS
 from dal.datasets.catalog import SOURCES
 from dal.errors import MissingDataError
 from dal.files import digest, replacing
@@ -28,6 +29,9 @@ def data_folder() -> Path:
 
 def on_disk(name: str) -> Path | None:
     """The prepared copy, or else the publisher's archive under our name or its own."""
+    if name in CAMPAIGNS:
+        path = data_folder() / "campaigns" / f"{name}.csv"
+        return path if path.is_file() else None
     source, names = SOURCES[name], [f"{name}.csv.gz"]
     if source.read:
         names += [f"{name}.zip", PurePosixPath(source.address).name]
@@ -39,6 +43,8 @@ def obtain(name: str) -> Path:
     """The set's file, downloaded once if it is not on disk."""
     if path := on_disk(name):
         return path
+    if name in CAMPAIGNS:
+        raise MissingDataError(f"Put a copy of {name} at {data_folder()}/campaigns/{name}.csv.")
     source, folder = SOURCES[name], data_folder()
     url = f"{os.environ.get('DAL_MIRROR', UCI).rstrip('/')}/{source.address}"
     cure = f"Put a prepared copy, with a header and a column 'target', at {folder / name}.csv.gz"

@@ -1,7 +1,8 @@
-"""A labelled table by name: a public set, a test function or the user's file."""
+"""A labelled table by name: a public set, a campaign, a test function or the user's file."""
 
 import hashlib
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -9,21 +10,40 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 
+from dal.datasets.campaigns import CAMPAIGNS
 from dal.datasets.catalog import SOURCES
 from dal.datasets.download import ARCHIVE_FAULTS, obtain
 from dal.datasets.functions import FUNCTIONS
 from dal.errors import DataError, SettingError, look_up
+from dal.features.molecules import canonical_smiles, has_rdkit
 from dal.files import digest
 from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.table import Table, settle_target
 
-NAMES = dict.fromkeys([*SOURCES, *FUNCTIONS, "table"])
+NAMES = dict.fromkeys([*SOURCES, *CAMPAIGNS, *FUNCTIONS, "table"])
+GOAL_KINDS = ("maximize", "minimize", "match", "require")
+
+# No default was tuned on these, so reports give their figures apart.
+HELD_OUT = frozenset(
+    {"agnp", "concrete", "hplc", "redoxmers", "suzuki"}
+    | {"wing_weight", "otl_circuit"}
+    | {"house_16h", "wind", "news", "blog"}
+)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`rows` gives each row's position among the source's data rows."""
+    """A fully labelled table.
+
+    Attributes:
+        labels: The target, which is the first column of `results`.
+        rows: Each row's position among the source's data rows. Averaged replicates have the
+            position of the first of them.
+        results: A column for the target and for each result that a goal names.
+        goals: The lists `maximize`, `minimize`, `match` and `require`, which may be empty.
+        molecules: The features that hold canonical SMILES.
+    """
 
     name: str
     features: pd.DataFrame
@@ -31,62 +51,164 @@ class Dataset:
     task: str
     rows: np.ndarray
     about: dict[str, Any]
+    results: pd.DataFrame = field(default_factory=pd.DataFrame)
+    goals: dict[str, list[str]] = field(default_factory=dict)
+    molecules: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.labels)
 
 
-def load_dataset(settings: DatasetSettings) -> Dataset:
-    name = settings.name
-    look_up(NAMES, name, "data set")
+@dataclass(frozen=True)
+class _Contents:
+    """All rows of a source as it was read, indexed by position."""
+
+    name: str
+    features: pd.DataFrame
+    results: pd.DataFrame
+    task: str
     about: dict[str, Any]
-    if settings.path and settings.target:
-        path = Path(settings.path).expanduser()
-        table = Table.read(path, settings)
-        target, task = settle_target(table.target(settings.target), settings)
-        features = table.features(without=[settings.target])
-        name, about = Path(path.name.removesuffix(".gz")).stem, {"sha256": digest(path)}
+    molecules: list[str]
+
+
+def load_dataset(settings: DatasetSettings) -> Dataset:
+    """The table that `settings` names. With goals, replicates are averaged into one row."""
+    look_up(NAMES, settings.name, "data set")
+    if settings.path and _result_names(settings):
+        contents = _own_table(Path(settings.path).expanduser(), settings)
+    elif settings.name in CAMPAIGNS:
+        settings = _with_published_goals(settings)
+        contents = _campaign(settings)
     else:
-        frame, own, about = _built_in(settings)
-        features, target = _declared(frame.drop(columns="target"), settings), frame["target"]
-        task = own if settings.task == "auto" else settings.task
-        if task == "regression" and own == "classification":
-            raise SettingError(f"{name} has classes as its target. Set dataset.task=auto.")
-        target, task = settle_target(target, replace(settings, task=task))
-    about = {**about, "shape": list(features.shape), "task": task}
-    rows = np.flatnonzero(target.notna())
-    if not len(rows):
-        raise DataError(f"The target {target.name!r} of {name} is empty. A run needs labels.")
-    if len(rows) < len(target):
-        notice(f"{name}: {len(target) - len(rows):,} rows with an empty target are left out.")
-    if settings.rows and settings.rows < len(rows):
-        rows = np.sort(np.random.default_rng(0).permutation(rows)[: settings.rows])
-    labels = target.iloc[rows].to_numpy(dtype=float if task == "regression" else None)
-    return Dataset(name, features.iloc[rows].reset_index(drop=True), labels, task, rows, about)
+        contents = _single_target(settings)
+    goals = {kind: list(getattr(settings, kind)) for kind in GOAL_KINDS}
+    about = {**contents.about, "shape": list(contents.features.shape), "task": contents.task}
+
+    results = _complete_rows(contents)
+    features = contents.features.loc[results.index]
+    for column in contents.molecules:
+        features[column] = _canonical(features[column])
+    if any(goals.values()):
+        features, results = _average_replicates(features, results)
+    if settings.rows and settings.rows < len(results):
+        kept = np.sort(np.random.default_rng(0).permutation(len(results))[: settings.rows])
+        features, results = features.iloc[kept], results.iloc[kept]
+    if contents.task == "regression":
+        results = results.astype(float)
+    return Dataset(
+        name=contents.name,
+        features=features.reset_index(drop=True),
+        labels=results.iloc[:, 0].to_numpy(),
+        task=contents.task,
+        rows=results.index.to_numpy(),
+        about=about,
+        results=results.reset_index(drop=True),
+        goals=goals,
+        molecules=contents.molecules,
+    )
 
 
-def _built_in(settings: DatasetSettings) -> tuple[pd.DataFrame, str, dict[str, Any]]:
+def _has_goals(settings: DatasetSettings) -> bool:
+    return any(getattr(settings, kind) for kind in GOAL_KINDS)
+
+
+def _result_names(settings: DatasetSettings) -> list[str]:
+    """The target, then the columns of the goals. A match or a limit starts with its column."""
+    matched = [text.rsplit("=", 1)[0] for text in settings.match]
+    limited = [re.sub(r"[<>=]+[^<>=]*$", "", text) for text in settings.require]
+    names = [settings.target] if settings.target else []
+    names += [*settings.maximize, *settings.minimize]
+    names += [name.strip(" `") for name in [*matched, *limited]]
+    return list(dict.fromkeys(names))
+
+
+def _own_table(path: Path, settings: DatasetSettings) -> _Contents:
+    table, names = Table.read(path, settings), _result_names(settings)
+    if _has_goals(settings):
+        columns, task = [table.target(name, numeric=True) for name in names], "regression"
+    else:
+        target, task = settle_target(table.target(names[0]), settings)
+        columns = [target]
+    results = pd.DataFrame({column.name: column for column in columns}).reset_index(drop=True)
+    molecules = [str(table.cells(name).name) for name in settings.smiles]
+    features = table.features(without=names)
+    for column in molecules:  # as typed, since letter case tells molecules apart
+        features[column] = table.codes(column).to_numpy()
+    name = Path(path.name.removesuffix(".gz")).stem
+    return _Contents(name, features, results, task, {"sha256": digest(path)}, molecules)
+
+
+def _with_published_goals(settings: DatasetSettings) -> DatasetSettings:
+    if _has_goals(settings):
+        return settings
+    goals = CAMPAIGNS[settings.name].goals
+    return replace(
+        settings,
+        maximize=[name for name, kind in goals.items() if kind == "maximize"],
+        minimize=[name for name, kind in goals.items() if kind == "minimize"],
+    )
+
+
+def _campaign(settings: DatasetSettings) -> _Contents:
+    name, campaign = settings.name, CAMPAIGNS[settings.name]
+    path = obtain(name)
+    frame = _read(name, path, [*campaign.goals, *campaign.molecules])
+    names = _result_names(settings)
+    for result in names:
+        look_up(campaign.goals, result, f"result of {name} called")
+    features = _declared(frame.drop(columns=list(campaign.goals)), settings)
+    as_categories = [*settings.ignore, *settings.categorical]
+    molecules = [column for column in campaign.molecules if column not in as_categories]
+    if molecules and not has_rdkit():
+        notice(
+            f"{name}: without RDKit, its molecules are plain categories. "
+            "In a checkout of dal: pip install '.[chem]'"
+        )
+        molecules = []
+    about = {"sha256": digest(path), "credit": campaign.credit}
+    return _Contents(name, features, frame[names], "regression", about, molecules)
+
+
+def _single_target(settings: DatasetSettings) -> _Contents:
+    """A public set or a test function, whose one result is called `target`."""
     name = settings.name
+    about: dict[str, Any]
     if name in FUNCTIONS:
-        frame = FUNCTIONS[name].table(settings.rows)
+        frame, published_task = FUNCTIONS[name].table(settings.rows), "regression"
         inputs = frame.drop(columns="target").to_numpy(np.float32)
-        return frame, "regression", {"sha256": hashlib.sha256(inputs.tobytes()).hexdigest()}
-    source, path = SOURCES[name], obtain(name)
+        about = {"sha256": hashlib.sha256(inputs.tobytes()).hexdigest()}
+    else:
+        source, path = SOURCES[name], obtain(name)
+        frame, published_task = _read(name, path, ["target"]), source.task
+        about = {"sha256": digest(path), "published_shape": list(source.shape)}
+        about["credit"] = source.credit
+    task = published_task if settings.task == "auto" else settings.task
+    if _has_goals(settings):
+        task = "regression"
+        for result in _result_names(settings):
+            look_up({"target": None}, result, f"result of {name} called")
+    if task == "regression" and published_task == "classification":
+        raise SettingError(f"{name} has classes as its target. Set dataset.task=auto, and no goal.")
+    features = _declared(frame.drop(columns="target"), settings)
+    target, task = settle_target(frame["target"], replace(settings, task=task))
+    return _Contents(name, features, target.to_frame(), task, about, [])
+
+
+def _read(name: str, path: Path, needed: list[str]) -> pd.DataFrame:
     try:
-        if path.suffix == ".zip" and source.read:
+        if path.suffix == ".zip" and (read_archive := SOURCES[name].read):
             with ZipFile(path) as archive:
-                frame = source.read(archive)
+                frame = read_archive(archive)
         else:
             frame = pd.read_csv(path, low_memory=False)
-        if "target" not in frame:
-            raise ValueError("it has no column 'target'")
+        if absent := [column for column in needed if column not in frame]:
+            raise ValueError(f"it has no column {absent[0]!r}")
     except ARCHIVE_FAULTS as error:
         raise DataError(
             f"{path} is not a whole copy of {name}: {error}. Replace it, or delete it to have "
             "the set downloaded."
         ) from error
-    about = {"sha256": digest(path), "published_shape": list(source.shape), "credit": source.credit}
-    return frame, source.task, about
+    return frame
 
 
 def _declared(features: pd.DataFrame, settings: DatasetSettings) -> pd.DataFrame:
@@ -94,3 +216,33 @@ def _declared(features: pd.DataFrame, settings: DatasetSettings) -> pd.DataFrame
         look_up(dict.fromkeys(features.columns), name, "column")
     categories = dict.fromkeys(settings.categorical, "category")
     return features.astype(categories).drop(columns=settings.ignore)
+
+
+def _complete_rows(contents: _Contents) -> pd.DataFrame:
+    """The results of the rows that have all of them."""
+    results = contents.results.dropna()
+    if results.empty:
+        target = contents.results.count().idxmin()
+        raise DataError(f"The target {target!r} of {contents.name} is empty. A run needs labels.")
+    if left_out := len(contents.results) - len(results):
+        notice(f"{contents.name}: {left_out:,} rows with an empty target are left out.")
+    return results
+
+
+def _canonical(smiles: pd.Series) -> pd.Series:
+    spellings = {text: canonical_smiles(str(text)) for text in smiles.dropna().unique()}
+    if wrong := [text for text, spelling in spellings.items() if spelling is None]:
+        raise DataError(
+            f"Column {smiles.name!r} holds {wrong[0]!r}, which is not a SMILES. Correct it, or "
+            "leave the column out of dataset.smiles."
+        )
+    return smiles.map(spellings)
+
+
+def _average_replicates(
+    features: pd.DataFrame, results: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Keep the first of the rows with equal features, and give it the mean of their results."""
+    group = features.groupby(list(features), dropna=False, observed=True).ngroup()
+    first = ~group.duplicated()
+    return features[first], results.groupby(group).transform("mean")[first]

@@ -1,6 +1,6 @@
 """Sizes in rows, and seeded splits of a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,13 +28,22 @@ def default_batch(rows: int) -> int:
     return min(256, max(2, rows // 12))
 
 
+def random_start(rows: int, count: int, seed: int) -> np.ndarray:
+    """The positions of the `count` random rows with which a replay of a campaign starts."""
+    return np.random.default_rng(seed).permutation(rows)[:count]
+
+
 def split_for_active(rows: int, active: ActiveSettings, seed: int) -> Split:
+    """With `active.fit_sizes`, a table too small for the given pool and test gets the defaults."""
     initial = count_rows(active.initial, rows, default_batch(rows))
     test = count_rows(active.test, rows, min(5000, max(1, rows // 5)))
     pool = count_rows(active.pool, rows, max(1, rows - initial - test))
     if initial < 2:
         raise SettingError(f"active.initial gives {initial} row, and training needs at least 2.")
     if initial + pool + test > rows:
+        if active.fit_sizes:
+            defaults = replace(active, pool=None, test=None, fit_sizes=False)
+            return split_for_active(rows, defaults, seed)
         raise SettingError(
             f"active.initial ({initial:,}), active.pool ({pool:,}) and active.test ({test:,}) "
             f"need {initial + pool + test:,} rows, and the table has {rows:,}. Lower them, or "
