@@ -1,2 +1,2 @@
-# Any labelled file, with dataset.path=FILE dataset.target=COLUMN
+# Any labelled file, with dataset.path=FILE and dataset.target=COLUMN or a goal
 name: table

@@ -1,0 +1,2 @@
+# Silver nanoparticles: the distance to a wanted spectrum (campaign, minimise)
+name: agnp

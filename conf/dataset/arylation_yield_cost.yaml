@@ -1,0 +1,2 @@
+# A direct arylation: its yield and its cost (campaign, two goals)
+name: arylation_yield_cost

@@ -1,0 +1,2 @@
+# Concrete mixes: the compressive strength (campaign, maximise)
+name: concrete

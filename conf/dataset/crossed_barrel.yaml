@@ -1,0 +1,2 @@
+# Printed structures: the toughness (campaign, maximise)
+name: crossed_barrel

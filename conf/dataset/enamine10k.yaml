@@ -1,0 +1,2 @@
+# A library of molecules: the docking score (campaign, minimise)
+name: enamine10k

@@ -1,0 +1,2 @@
+# Census regions: the median price of a house (regression)
+name: house_16h

@@ -1,0 +1,2 @@
+# A chromatograph's settings: the peak area (campaign, maximise)
+name: hplc

@@ -1,0 +1,2 @@
+# Ishigami's function of 3 inputs (regression)
+name: ishigami

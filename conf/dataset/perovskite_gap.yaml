@@ -1,0 +1,2 @@
+# Hybrid perovskites: the computed band gap (campaign, minimise)
+name: perovskite_gap

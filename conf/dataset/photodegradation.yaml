@@ -1,0 +1,2 @@
+# Blends for organic solar cells: the degradation (campaign, minimise)
+name: photodegradation

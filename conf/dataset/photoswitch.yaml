@@ -1,0 +1,2 @@
+# Photoswitch molecules: a transition's wavelength (campaign, maximise)
+name: photoswitch

@@ -1,0 +1,2 @@
+# Molecules for flow batteries: three computed properties (campaign, three goals)
+name: redoxmers

@@ -1,0 +1,2 @@
+# Steels: two strengths and the elongation (campaign, three goals)
+name: steels

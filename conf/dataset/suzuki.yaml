@@ -1,0 +1,2 @@
+# A Suzuki coupling, with reagents as SMILES: the yield (campaign, maximise)
+name: suzuki

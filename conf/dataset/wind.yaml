@@ -1,0 +1,2 @@
+# Irish weather stations: the wind speed at Malin Head (regression)
+name: wind
