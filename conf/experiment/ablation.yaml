@@ -3,6 +3,8 @@
 defaults:
   - override /strategy: mcdue_diverse
 
+model:
+  form: fixed
 datasets: [kegg, sgemm]
 repeats: 2
 active:

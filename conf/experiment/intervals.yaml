@@ -3,6 +3,7 @@
 defaults:
   - label_savings
 
+datasets: [kegg, sgemm, protein, bike]
 repeats: 2
 active:
   batch: 384

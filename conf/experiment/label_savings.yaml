@@ -1,10 +1,11 @@
 # @package _global_
-# Our default against random on four tables, with the labels that random needs
-datasets: [kegg, sgemm, protein, bike]
+# Our default against random on seven tables, with the labels that random needs
+datasets: [kegg, sgemm, protein, bike, cpu_act, house_16h, wind]
 repeats: 5
 active:
   initial: 256
   batch: 256
   pool: 12000
   test: 5000
+  fit_sizes: true
   random_until: 3

@@ -4,6 +4,7 @@ defaults:
   - label_savings
 
 baselines: [random, mcdue, mcdue_diverse, maxdet, bait, maxmin]
+datasets: [kegg, sgemm, protein, bike]
 repeats: 2
 active:
   batch: 512

@@ -1,5 +1,8 @@
 """Calling a peer, running an experiment, and writing a table."""
 
+import hashlib
+import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -20,6 +23,25 @@ def peer(options, job, **given):
         if done.returncode:
             sys.exit(f"The peer {job} failed:\n{done.stderr}")
         return dict(np.load(result))
+
+
+def ask(options, job, **arguments):
+    """Leave a task for `peer_jobs/JOB_job.py` in the cache. Equal tasks share one result."""
+    text = json.dumps(arguments)
+    task = options.cache / job / f"{hashlib.sha256(text.encode()).hexdigest()[:20]}.task"
+    if not task.exists():
+        write(task, text)
+    return task
+
+
+def answers(options, tasks):
+    """The result of each task, by its key. Peers are slow, so those in the cache are reused."""
+    if open_tasks := [task for task in tasks.values() if not task.with_suffix(".json").exists()]:
+        here = Path(__file__).parent
+        environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(here / "../../src")}
+        command = [options.peers, here / "peer_jobs/worker.py", *open_tasks]
+        subprocess.run(command, env=environment, check=True)
+    return {key: json.loads(task.with_suffix(".json").read_text()) for key, task in tasks.items()}
 
 
 def experiment(options, name, *overrides):

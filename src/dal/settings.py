@@ -303,13 +303,22 @@ class RunSettings:
         return {str(name): changed(self, c) for name, c in self.variants.items()} or {"": self}
 
 
+def _plain(value: Any, old: Any) -> Any:
+    """NumPy's values as Python's, and a tuple or a lone item as the list that a setting holds."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if not isinstance(old, list):
+        return value
+    items = value if isinstance(value, list | tuple) else [value]
+    return [_plain(item, None) for item in items]
+
+
 def changed(settings: S, changes: Mapping[str, Any]) -> S:
     """A checked copy of any settings, with the changes of a nested mapping."""
     try:
         values = {}
         for key, value in changes.items():
             own = look_up(vars(settings), key, "setting")
-            values[key] = changed(own, value) if is_dataclass(own) else value
+            values[key] = changed(own, value) if is_dataclass(own) else _plain(value, own)
         return replace(settings, **values)  # type: ignore[type-var]
     except (TypeError, AttributeError) as error:
         raise SettingError(f"{changes!r} has a value of the wrong type. Mend it.") from error

@@ -1,4 +1,4 @@
-"""Runs in the peers' environment, without dal: answers each task file that has no result yet.
+"""Runs in the peers' environment, and answers each task file that has no result yet.
 
 A task `CACHE/JOB/NAME.task` holds, as JSON, the arguments of `run` in the module `JOB_job`, and
 its result goes to `NAME.json`. Several workers can share one list of tasks.

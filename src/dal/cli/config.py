@@ -15,7 +15,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from dal.cli.listing import CONF, GROUPS, choices
+from dal.cli.listing import choices
+from dal.configs import CONF, GROUPS
 from dal.errors import SettingError, hint
 from dal.report.runs import flatten
 from dal.settings import RunSettings
@@ -28,10 +29,13 @@ _TEXT_LISTS = (
 )
 
 
-def register() -> None:
+def register(overrides: Sequence[str]) -> None:
+    """Tell Hydra of the schema, the installed strategies and any `strategy=module:name`."""
+    chosen = [word.partition("=")[2] for word in overrides if word.startswith("strategy=")]
+    from_files = [unquoted(name) for names in chosen for name in names.split(",") if ":" in name]
     store = ConfigStore.instance()
     store.store("schema", RunSettings)
-    for name in choices("strategy"):
+    for name in [*choices("strategy"), *from_files]:
         if not (CONF / "strategy" / f"{name}.yaml").is_file():
             store.store(name, {"name": name}, group="strategy")
 
@@ -108,6 +112,7 @@ def to_settings(config: DictConfig, **fixed: Any) -> RunSettings:
 
 def composed(overrides: Sequence[str]) -> RunSettings:
     """The settings that `dal run` would have with these overrides."""
-    register()
+    overrides = mended(overrides)
+    register(overrides)
     with plain_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
-        return to_settings(compose("config", mended(overrides)))
+        return to_settings(compose("config", overrides))

@@ -2,16 +2,10 @@
 
 import argparse
 from importlib.metadata import entry_points
-from pathlib import Path
 
-from dal import conf
+from dal.configs import CONF, GROUPS
 from dal.errors import look_up
 
-CONF = Path(conf.__file__).parent
-GROUPS = (
-    *("experiment", "dataset", "surrogate", "model", "strategy"),
-    *("sampler", "teacher", "scheme", "budget"),
-)
 _PLURALS = {"strategies": "strategy", **{f"{group}s": group for group in GROUPS}}
 
 

@@ -16,10 +16,11 @@ from omegaconf import DictConfig
 
 from dal import files, progress
 from dal.cli import config
-from dal.cli.listing import CONF
+from dal.configs import CONF
 from dal.cli.main import explain, show_notices, start_torch
 from dal.cli.report import new_folder, print_report
 from dal.errors import SettingError
+from dal.experiments.migration import as_first_release, is_from_first_release
 from dal.seeds import derive
 
 # The run folder is ours to write, so Hydra gets no folder and no log of its own.
@@ -83,6 +84,8 @@ def _execute(raw: DictConfig, out: Path, worker: int = 0) -> None:
     show_notices()
     name = HydraConfig.get().runtime.choices.get("experiment")
     settings = config.to_settings(raw, **({"experiment": name} if name else {}))
+    if is_from_first_release(raw):  # its config.yaml is being repeated
+        settings = as_first_release(settings, raw)
     start_torch()  # only once the settings are sound
     from dal.experiments.runner import run
 
@@ -90,7 +93,7 @@ def _execute(raw: DictConfig, out: Path, worker: int = 0) -> None:
 
 
 def _launch(job: Callable[[DictConfig], None], arguments: list[str]) -> None:
-    config.register()
+    config.register(arguments)
     os.environ["HYDRA_FULL_ERROR"] = "1"  # errors come to us, to be explained
     argv, sys.argv = sys.argv, ["dal", *arguments]
     try:

@@ -7,7 +7,8 @@ import pandas as pd
 import torch
 
 from dal import progress
-from dal.active.loop import Problem, Simulation
+from dal.experiments.replay import Problem, Replay
+from dal.surrogates.network import NetworkSurrogate
 from dal.datasets.splits import count_rows, default_batch, split_for_active
 from dal.errors import SettingError
 from dal.experiments.study import Study
@@ -34,12 +35,12 @@ def _problem(study: Study, repeat: int, sizes: ActiveSettings) -> Problem:
             f"active.max_labels is {sizes.max_labels:,}, which the {len(split.initial):,} rows of "
             "active.initial already pass. Raise the one or lower the other."
         )
-    return Problem.encode(study.data, repeat, split, batch, settings, study.device)
+    return Problem.of(study, repeat, split, batch)
 
 
-def _publish(study: Study, simulation: Simulation) -> None:
+def _publish(study: Study, replay: Replay) -> None:
     lines, picks = [], []
-    for arm in simulation.arms:
+    for arm in replay.arms:
         who = {"strategy": arm.strategy, "seed": study.settings.seed, "repeat": arm.problem.repeat}
         lines += [who | line for line in arm.history]
         counts = [line["n_train"] for line in arm.history]
@@ -54,21 +55,21 @@ def _publish(study: Study, simulation: Simulation) -> None:
     )
 
 
-def _play(study: Study, problems: list[Problem]) -> Simulation:
-    simulation = Simulation(study.data, problems, study.settings)
+def _play(study: Study, problems: list[Problem]) -> Replay:
+    replay = Replay(study, problems)
     if saved := study.folder.load(study.part):
-        simulation.restore(*saved)
-        _publish(study, simulation)
-    left = study.settings.active.rounds - simulation.round
+        replay.restore(*saved)
+        _publish(study, replay)
+    left = study.settings.active.rounds - replay.round
     with progress.task(f"{study.part}: rounds", left) as advance:
-        while simulation.advance():
-            study.folder.save(study.part, *simulation.state())
-            _publish(study, simulation)
-            advance(int(simulation.round <= study.settings.active.rounds))
-    return simulation
+        while replay.advance():
+            study.folder.save(study.part, *replay.state())
+            _publish(study, replay)
+            advance(int(replay.round <= study.settings.active.rounds))
+    return replay
 
 
-def rounds(study: Study) -> Simulation:
+def rounds(study: Study) -> Replay:
     settings = study.settings
     return _play(study, [_problem(study, r, settings.active) for r in range(settings.repeats)])
 
@@ -95,19 +96,21 @@ def uncertainty(study: Study) -> None:
     data, settings = study.data, study.settings
     if data.task != "regression":
         raise SettingError(f"The scatter needs a numeric target, and {data.name} has classes.")
-    parts = []
+    parts, one_network = [], {"surrogate": {"name": "network"}, "model": {"form": "fixed"}}
+    study = replace(study, settings=changed(settings, one_network))
     for arm in rounds(study).arms[:: len(settings.strategies)]:
-        problem, learner, strategy = arm.problem, arm.learner, settings.strategy
+        problem, network, strategy = arm.problem, arm.surrogate, settings.strategy
+        assert isinstance(network, NetworkSurrogate)
         seed = derive(settings.seed, problem.repeat, "scatter")
-        passes = learner.stack.member(0).passes(
-            problem.test, strategy.passes or 25, strategy.dropout, seed
+        passes = network.ensemble.stack.member(0).passes(
+            network.encode(problem.test), strategy.passes or 25, strategy.dropout, seed
         )
         columns = {
             "seed": settings.seed,
             "repeat": problem.repeat,
             "row": data.rows[problem.split.test],
-            "std": learner.target.decode(torch.cat(list(passes)).cpu().numpy()).std(1, ddof=1),
-            "error": np.abs(learner.predict(problem.test) - data.labels[problem.split.test]),
+            "std": network.target.decode(torch.cat(list(passes)).cpu().numpy()).std(1, ddof=1),
+            "error": np.abs(network.predict(problem.test) - data.labels[problem.split.test]),
         }
         parts.append(pd.DataFrame(columns))
     study.publish(uncertainty=study.tagged(pd.concat(parts), ["dataset"]))

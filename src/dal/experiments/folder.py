@@ -1,5 +1,6 @@
 """A run folder while it is written: its lock, its record, and the checkpoints to resume from."""
 
+import hashlib
 import json
 import logging
 import platform
@@ -20,6 +21,7 @@ from filelock import FileLock, Timeout
 from dal import files, progress
 from dal.arrays import Arrays
 from dal.errors import FolderError
+from dal.experiments.migration import as_first_release, is_from_first_release
 from dal.report.runs import FORMAT, Run, flatten
 from dal.seeds import derive
 from dal.settings import RunSettings
@@ -37,6 +39,13 @@ class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.getMessage() not in self.seen:
             self.seen.append(record.getMessage())
+
+
+def _digest(arrays: Arrays) -> np.ndarray:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(name.encode() + arrays[name].tobytes())
+    return np.frombuffer(digest.digest(), dtype=np.uint8)
 
 
 class RunFolder:
@@ -68,7 +77,9 @@ class RunFolder:
     def save(self, part: str, notes: Any, arrays: Arrays, *, stage: bool = False) -> None:
         text = np.frombuffer(json.dumps(notes).encode(), dtype=np.uint8)
         whole = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        files.write(self._checkpoint(part, stage), safetensors.numpy.save({**whole, "notes": text}))
+        whole["notes"] = text
+        whole["sha256"] = _digest(whole)
+        files.write(self._checkpoint(part, stage), safetensors.numpy.save(whole))
 
     def load(self, part: str, *, stage: bool = False) -> tuple[Any, Arrays] | None:
         path = self._checkpoint(part, stage)
@@ -76,6 +87,9 @@ class RunFolder:
             return None
         try:
             arrays = safetensors.numpy.load_file(path)
+            stored = arrays.pop("sha256", None)  # release 0.1.0 stored none
+            if stored is not None and (stored != _digest(arrays)).any():
+                raise ValueError("it is not what was saved")
             return json.loads(arrays.pop("notes").tobytes()), arrays
         except (safetensors.SafetensorError, KeyError, ValueError) as error:
             raise FolderError(f"{path} is damaged. Delete it to redo that part.") from error
@@ -99,12 +113,29 @@ class RunFolder:
             files.write(self.path / f"{name}.csv", csv_text(joined))
         self.write_record()
 
+    def published(self) -> list[Path]:
+        return [self.path / f"{name}.csv" for name in self._tables]
+
+
+def settings_to_resume(path: Path, settings: RunSettings) -> RunSettings:
+    """The settings themselves, unless `path` holds a run that release 0.1.0 began."""
+    if not (path / "run.json").is_file():
+        return settings
+    run = Run.open(path)
+    old = run.record.get("migrated") or is_from_first_release(run.config)
+    return as_first_release(settings, run.config) if old else settings
+
+
+def _config_text(settings: RunSettings) -> str:
+    text = yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True)
+    return text.replace("${", "\\${")
+
 
 @contextmanager
 def open_run(path: Path, settings: RunSettings) -> Iterator[RunFolder]:
     """Lock the folder, and yield it new, resumed, or `finished` already."""
-    if path.exists() and not (path / "config.yaml").is_file() and _holds_something(path):
-        raise FolderError(f"{path} exists and is not a run. Choose another folder with out=.")
+    if path.exists() and not (path / "run.json").is_file() and _holds_something(path, settings):
+        raise FolderError(f"{path} exists and is not a run, or has lost its run.json. Choose another folder with out=.")
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / _LOCK)
     try:
@@ -125,17 +156,23 @@ def open_run(path: Path, settings: RunSettings) -> Iterator[RunFolder]:
         lock.release()
 
 
-def _holds_something(path: Path) -> bool:
-    ours = (_LOCK, files.DRAFT_PREFIX)
-    return path.is_file() or any(not entry.name.startswith(ours) for entry in path.iterdir())
+def _holds_something(path: Path, settings: RunSettings) -> bool:
+    """Anything but what this very run leaves if it is killed before its run.json is written."""
+    if path.is_file():
+        return True
+    ours, config = [_LOCK, files.DRAFT_PREFIX], path / "config.yaml"
+    if config.is_file() and config.read_bytes() == _config_text(settings).encode():
+        ours.append(config.name)
+    return any(not entry.name.startswith(tuple(ours)) for entry in path.iterdir())
 
 
 @contextmanager
 def _running(folder: RunFolder, settings: RunSettings) -> Iterator[None]:
     for draft in folder.path.rglob(f"{files.DRAFT_PREFIX}*"):
         draft.unlink()
-    config = yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True)
-    files.write(folder.path / "config.yaml", config.replace("${", "\\${"))
+    if folder.record.get("migrated"):
+        folder.write_record()  # before config.yaml stops showing where the run began
+    files.write(folder.path / "config.yaml", _config_text(settings))
     folder.write_record(status="running", error=None)
     notices = _Notices(folder.record["notices"])
     progress.LOG.addHandler(notices)
@@ -147,7 +184,8 @@ def _running(folder: RunFolder, settings: RunSettings) -> Iterator[None]:
         raise
     finally:
         progress.LOG.removeHandler(notices)
-    folder.write_record(status="done")
+    tables = {path.name: files.digest(path) for path in folder.published()}
+    folder.write_record(status="done", tables=tables)
 
 
 def _record(path: Path, settings: RunSettings) -> dict[str, Any]:
@@ -160,14 +198,12 @@ def _record(path: Path, settings: RunSettings) -> dict[str, Any]:
             if key not in _MAY_CHANGE and now.get(key) != value
         ]
         if not differences:
-            return run.record
+            return run.record | ({"migrated": True} if is_from_first_release(run.config) else {})
         if run.record["status"] != "failed" or _has_results(path):
             raise FolderError(
                 f"{path} holds a run with other settings: {'; '.join(differences[:8])}. "
                 "Restore them to resume it, or choose another folder with out=."
             )
-    elif _has_results(path):
-        raise FolderError(f"{path} has lost its run.json. Choose another folder with out=.")
     packages = ("dal-learn", "torch", "numpy", "scikit-learn", "pandas", "hydra-core")
     return {
         "format": FORMAT,

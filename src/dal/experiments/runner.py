@@ -7,12 +7,11 @@ from importlib import import_module
 from pathlib import Path
 
 from dal import progress
-from dal.active.strategies import find_strategy
 from dal.datasets.loading import NAMES, load_dataset
 from dal.errors import MissingDataError, look_up
 from dal.experiments import active
-from dal.experiments.folder import open_run
-from dal.experiments.study import Study
+from dal.experiments.folder import open_run, settings_to_resume
+from dal.experiments.study import Study, strategy_of
 from dal.nets.device import pick_device
 from dal.settings import RunSettings
 from dal.tutor.samplers import candidates
@@ -27,6 +26,7 @@ PROTOCOLS: dict[str, Callable[[Study], object]] = {
     "active": active.rounds,
     "dolan_more": active.dolan_more,
     "uncertainty": active.uncertainty,
+    "best_rows": _later("best_rows"),
     "tutor": _later("tutor"),
     "pictures": _later("pictures"),
     "active_tutor": _later("active_tutor"),
@@ -35,6 +35,7 @@ PROTOCOLS: dict[str, Callable[[Study], object]] = {
 
 def run(settings: RunSettings, out: Path, *, worker: int = 0) -> None:
     """Begin the run in `out`, or carry it on. Workers of a sweep take the GPUs in turn."""
+    settings = settings_to_resume(out, settings)
     protocol = look_up(PROTOCOLS, settings.protocol, "protocol")
     variants = settings.expanded()
     names = list(dict.fromkeys(settings.datasets)) or [settings.dataset.name]
@@ -42,7 +43,7 @@ def run(settings: RunSettings, out: Path, *, worker: int = 0) -> None:
         look_up(NAMES, name, "data set")
     for variant in variants.values():
         for strategy in variant.strategies:
-            find_strategy(strategy)
+            strategy_of(variant, strategy)
         candidates(variant.sampler)
     device = pick_device(settings.device, worker)
     with open_run(out, replace(settings, out=str(out))) as folder:

@@ -6,9 +6,17 @@ from dataclasses import dataclass
 import pandas as pd
 import torch
 
+from pathlib import Path
+from dal.active.strategies import Strategy, find_strategy
 from dal.datasets.loading import Dataset
 from dal.experiments.folder import RunFolder
 from dal.settings import RunSettings
+
+
+def strategy_of(settings: RunSettings, name: str) -> Strategy:
+    """A user's own is sought beside their table."""
+    path = settings.dataset.path
+    return find_strategy(name, [Path(path).expanduser().parent] if path else [])
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,9 @@ class Study:
     @property
     def part(self) -> str:
         return f"{self.data.name} {self.variant}".strip()
+
+    def strategy(self, name: str) -> Strategy:
+        return strategy_of(self.settings, name)
 
     def tagged(self, table: pd.DataFrame, first: Iterable[str]) -> pd.DataFrame:
         """With the data set and any variant as columns, and the columns `first` in front."""

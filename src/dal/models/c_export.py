@@ -1,14 +1,18 @@
-"""A model as one C99 file that needs no library and no heap, and visits only active weights."""
+"""A model as one C99 file that needs no library and no heap, and a header for it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dal.errors import SettingError
 from dal.features.categories import Category, name_of
-from dal.features.numbers import Number
-from dal.features.targets import ClassificationTarget
+from dal.features.schema import Column
+from dal.models.network import MAX_LOG_WIDTH, NetworkModel
+from dal.models.prediction import column_names
 from dal.models.saved import SavedModel
 
 
@@ -26,47 +30,78 @@ def _floats(values: Iterable[float]) -> list[str]:
     ]
 
 
+def _listed(items: Iterable[Any]) -> str:
+    """An array's items, in indented lines of at most 100 characters."""
+    texts = list(map(str, items))
+    count = max(1, 96 // (2 + max(map(len, texts))))
+    return ",\n    ".join(", ".join(texts[at : at + count]) for at in range(0, len(texts), count))
+
+
 @dataclass(frozen=True)
 class _Input:
-    """One of the network's inputs that some link reads. `level` is -1 for a gap flag."""
+    """One of a network's inputs: a scaled number (`level` None), its gap flag (-1), or a level."""
 
-    column: int
-    source: Number | Category
+    index: int
+    column: Column
     level: int | None
 
 
-def as_c(model: SavedModel) -> str:
-    saved, target = model.network.arrays(), model.target
-    every = []
-    for index, column in enumerate(model.encoder.columns):
+def _network_tables(model: NetworkModel) -> dict[str, Any]:
+    """The active weights, with their sources numbered among only the inputs that are read."""
+    arrays, inputs = model.network.arrays(), []
+    for index, column in enumerate(model.columns):
         levels = range(column.width) if isinstance(column, Category) else [None, -1][: column.width]
-        every += [_Input(index, column, level) for level in levels]
-    read = np.unique(saved["sources"][saved["sources"] < len(every)])
-    slots = np.r_[read, len(every) + np.arange(len(saved["biases"]))]
+        inputs += [_Input(index, column, level) for level in levels]
+    read = np.unique(arrays["sources"][arrays["sources"] < len(inputs)])
+    slots = np.r_[read, len(inputs) + np.arange(len(arrays["biases"]))]
+    short = max(len(slots), len(arrays["weights"])) < 65_536
+    return {
+        "inputs": [inputs[place] for place in read],
+        "starts": arrays["starts"].tolist(),
+        "sources": np.searchsorted(slots, arrays["sources"]).tolist() or [0],
+        "weights": _floats(arrays["weights"].tolist() or [0.0]),
+        "biases": _floats(arrays["biases"]),
+        "linear": arrays["linear"].astype(int).tolist(),
+        "index_type": "unsigned short" if short else "unsigned long",
+        "max_log_width": MAX_LOG_WIDTH,
+    }
+
+
+def _render(template: str, model: SavedModel, prefix: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
+        raise SettingError(
+            f"The prefix {prefix!r} cannot begin a name in C. Use a letter, and then letters, "
+            "digits or underscores."
+        )
+    prefix = prefix.rstrip("_")
+    targets, outputs, classes = [], [], []
+    for name, own in model.targets.items():
+        targets.append({"model": own, "offset": len(outputs), "tables": _network_tables(own)})
+        names = column_names(name, own.classes, several=len(model.targets) > 1)
+        outputs += names if own.classes is None else names[1:]
+        classes += map(name_of, own.classes or [])
     environment = Environment(
         loader=PackageLoader("dal.models", "."),
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        undefined=StrictUndefined,
     )
-    environment.filters |= {"c_string": c_string, "floats": _floats}
-    inputs = [every[place] for place in read]
-    return environment.get_template("model.c.jinja").render(
-        columns=model.encoder.columns,
-        inputs=inputs,
-        squashes=any(
-            own.level is None and getattr(own.source, "squashed", False) for own in inputs
-        ),
-        target=target,
-        classes=[name_of(name) for name in target.names]
-        if isinstance(target, ClassificationTarget)
-        else None,
-        saved=saved,
-        sources=np.searchsorted(slots, saved["sources"]).tolist() or [0],
-        weights=saved["weights"].tolist() or [0.0],
-        linear=saved["linear"].astype(int).tolist(),
-        index="unsigned short"
-        if max(len(slots), len(saved["weights"])) < 65_536
-        else "unsigned long",
+    environment.filters |= {"c_string": c_string, "listed": _listed}
+    return environment.get_template(template).render(
+        p=prefix,
+        P=prefix.upper(),
+        columns=model.schema.columns,
+        targets=targets,
+        outputs=outputs,
+        classes=classes if len(targets) == 1 else [],
         cost=model.cost,
     )
+
+
+def as_c(model: SavedModel, prefix: str = "dal") -> str:
+    return _render("model.c.jinja", model, prefix)
+
+
+def as_header(model: SavedModel, prefix: str = "dal") -> str:
+    return _render("model.h.jinja", model, prefix)

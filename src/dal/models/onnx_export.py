@@ -1,8 +1,8 @@
 """A model as an ONNX graph, with one input for each column of the table."""
 
 import json
+from functools import reduce
 from importlib.util import find_spec
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,123 +10,91 @@ import numpy as np
 from dal.errors import MissingExtraError
 from dal.features.categories import Category, name_of
 from dal.features.numbers import Number
-from dal.features.targets import ClassificationTarget
+from dal.features.schema import Column
+from dal.models.onnx_graph import Graph
+from dal.models.onnx_network import add_network
 from dal.models.saved import SavedModel
 
 OPSET = 17
+OUTSIDE, CAPPED = 1, 2  # as in C
 
 
-class _Builder:
-    """Each call adds a node, and gives the name of its result. Arrays become constants."""
-
-    def __init__(self, taken: list[str]) -> None:
-        import onnx
-
-        self.onnx, self.prefix = onnx, "_" * (1 + max(len(n) - len(n.lstrip("_")) for n in taken))
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-
-    def __call__(self, kind: str, *inputs: Any, out: str = "", **attributes: Any) -> str:
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        out = out or f"{self.prefix}v{len(self.nodes)}"
-        self.nodes.append(self.onnx.helper.make_node(kind, names, [out], **attributes))
-        return out
-
-    def _constant(self, value: Any) -> str:
-        name = f"{self.prefix}c{len(self.constants)}"
-        self.constants.append(self.onnx.numpy_helper.from_array(np.asarray(value), name))
-        return name
-
-    def as_float(self, value: str) -> str:
-        return self("Cast", value, to=self.onnx.TensorProto.FLOAT)
+def _output_names(model: SavedModel) -> dict[str, tuple[str, str]]:
+    names = {}
+    for target, own in model.targets.items():
+        tag = f"_{target}" if len(model.targets) > 1 else ""
+        second = "uncertainty" if own.classes is None else "probabilities"
+        names[target] = f"prediction{tag}", f"{second}{tag}"
+    return names
 
 
-def _encoded(add: _Builder, column: Number | Category, name: str) -> list[str]:
-    cells = add("Reshape", name, [-1, 1])
-    if isinstance(column, Category):
-        codes = list(range(column.width))
-        options: dict[str, Any] = {
-            "keys_strings": column.levels,
-            "values_int64s": codes,
-            "default_int64": -1,
-        }
-        code = add("LabelEncoder", cells, domain="ai.onnx.ml", **options)
-        return [add.as_float(add("Equal", code, [codes]))]
-    scaled = add.as_float(add("Div", add("Sub", cells, column.centre), column.scale))
-    empty = add("IsNaN", scaled)
-    value = add("Where", empty, np.float32(0), add("Asinh", scaled) if column.squashed else scaled)
-    return [value, add.as_float(empty)] if column.gaps else [value]
+def _outside(add: Graph, column: Column, cells: str) -> str:
+    """Whether each cell, (rows, 1), is unlike those that the model saw."""
+    if not isinstance(column, Number):
+        return add("Less", cells, -1)
+    below, above = add("Less", cells, float(column.low)), add("Greater", cells, float(column.high))
+    beyond = add("Or", below, above)
+    return beyond if column.gaps else add("Or", beyond, add("IsNaN", cells))
 
 
-def _network(add: _Builder, model: SavedModel, values: str) -> str:
-    """A stage's weights are kept as its active links, and scattered into a matrix on loading."""
-    saved, inputs = model.network.arrays(), model.network.inputs
-    neurons = np.repeat(np.arange(len(saved["biases"])), np.diff(saved["starts"]))
-    for start, end in pairwise(saved["bounds"].tolist()):
-        own, shape = slice(*saved["starts"][[start, end]]), [inputs + start, end - start]
-        places = saved["sources"][own].astype(np.int32) * shape[1] + (neurons[own] - start)
-        zeros = add("ConstantOfShape", [shape[0] * shape[1]])
-        flat = add("ScatterElements", zeros, places.astype(np.int32), saved["weights"][own])
-        sums = add("Gemm", values, add("Reshape", flat, shape), saved["biases"][start:end])
-        if end < len(saved["biases"]):
-            floors = np.where(saved["linear"][start:end], -np.inf, 0).astype(np.float32)
-            values = add("Concat", values, add("Max", sums, floors), axis=1)
-    return sums
+def _add_status(add: Graph, model: SavedModel, cells: list[str]) -> None:
+    def flag(masks: list[str], value: int) -> str:
+        either = reduce(lambda first, second: add("Or", first, second), masks)
+        return add("Mul", add.cast(add("Reshape", either, [-1]), np.int64), value)
+
+    pairs = zip(model.schema.columns, cells, strict=True)
+    status = flag([_outside(add, column, own) for column, own in pairs], OUTSIDE)
+    capped = [
+        add("GreaterOrEqual", _output_names(model)[target][0], float(own.ceiling))
+        for target, own in model.targets.items()
+        if own.ceiling is not None
+    ]
+    add("Add", status, flag(capped, CAPPED) if capped else 0, out="status")
 
 
-def as_onnx(model: SavedModel) -> bytes:
+def as_onnx(model: SavedModel, *, status: bool = False) -> bytes:
+    """With `status`, a last output holds OUTSIDE and CAPPED as they apply to each row."""
     if not find_spec("onnx"):
         raise MissingExtraError("--format onnx", "onnx")
     from onnx import TensorProto, checker, helper
 
-    target, columns = model.target, model.encoder.columns
-    results = [
-        "prediction",
-        "probabilities" if isinstance(target, ClassificationTarget) else "uncertainty",
-    ]
-    names = [f"{c.name} (table)" if c.name in results else c.name for c in columns]
-    add = _Builder(names)
-    parts = [
-        part for c, name in zip(columns, names, strict=True) for part in _encoded(add, c, name)
-    ]
-    sums = _network(add, model, add("Concat", *parts, axis=1))
-    about = {"target": model.target_name}
-    outputs: list[tuple[int, list[Any]]]
-    if isinstance(target, ClassificationTarget):
-        classes = [name_of(name) for name in target.names]
-        about["classes"] = json.dumps(classes)
-        add("Softmax", sums, axis=1, out=results[1])
-        add(
-            "Gather",
-            np.array(classes, dtype=object),
-            add("ArgMax", sums, axis=1, keepdims=0),
-            out=results[0],
-        )
-        outputs = [(TensorProto.STRING, ["rows"]), (TensorProto.FLOAT, ["rows", len(classes)])]
-    else:
-        wide = add("Cast", sums, to=TensorProto.DOUBLE)
-        value, width = (add("Gather", wide, index, axis=1) for index in (0, 1))
-        if target.ceiling is not None:
-            value = add("Exp", add("Min", value, np.log(target.ceiling / target.scale)))
-        add("Add", add("Mul", value, target.scale), target.centre, out=results[0])
-        add("Exp", add("Min", width, 80.0), out=results[1])
-        outputs = [(TensorProto.DOUBLE, ["rows"])] * 2
-    kinds = [TensorProto.STRING if isinstance(c, Category) else TensorProto.DOUBLE for c in columns]
-    graph = helper.make_graph(
-        add.nodes,
-        "dal",
-        [
-            helper.make_tensor_value_info(n, kind, ["rows"])
-            for n, kind in zip(names, kinds, strict=True)
-        ],
-        [
-            helper.make_tensor_value_info(n, *output)
-            for n, output in zip(results, outputs, strict=True)
-        ],
-        add.constants,
-    )
-    sets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 2)]
-    exported = helper.make_model(graph, opset_imports=sets, ir_version=8, producer_name="dal")
+    def vector(name: str, kind: int, *shape: int) -> Any:
+        return helper.make_tensor_value_info(name, kind, ["rows", *shape])
+
+    results = _output_names(model)
+    taken = [name for pair in results.values() for name in pair] + ["status"] * status
+    names = [f"{name} (table)" if name in taken else name for name in model.schema.names]
+    add, inputs, cells = Graph(names), [], []
+    for name, column in zip(names, model.schema.columns, strict=True):
+        own = add("Reshape", name, [-1, 1])
+        is_text = isinstance(column, Category)
+        cells.append(add.level_codes(own, column) if isinstance(column, Category) else own)
+        inputs.append(vector(name, TensorProto.STRING if is_text else TensorProto.DOUBLE))
+
+    outputs, about = [], {"target": next(iter(model.targets))}
+    for target, part in model.targets.items():
+        first, second = add_network(add, part, cells)
+        first_name, second_name = results[target]
+        tag = first_name.removeprefix("prediction")
+        if part.classes is None:
+            outputs += [vector(name, TensorProto.DOUBLE) for name in results[target]]
+        else:
+            classes = [name_of(name) for name in part.classes]
+            about[f"classes{tag}"] = json.dumps(classes)
+            first = add("Gather", np.array(classes, dtype=object), first)
+            outputs.append(vector(first_name, TensorProto.STRING))
+            outputs.append(vector(second_name, TensorProto.FLOAT, len(classes)))
+        if part.ceiling is not None:
+            about[f"ceiling{tag}"] = repr(part.ceiling)
+        add("Identity", first, out=first_name)
+        add("Identity", second, out=second_name)
+    if status:
+        _add_status(add, model, cells)
+        outputs.append(vector("status", TensorProto.INT64))
+
+    graph = helper.make_graph(add.nodes, "dal", inputs, outputs, add.constants)
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 2)]
+    exported = helper.make_model(graph, opset_imports=opsets, ir_version=8, producer_name="dal")
     helper.set_model_props(exported, about)
     checker.check_model(exported)
     return exported.SerializeToString()

@@ -1,104 +1,192 @@
-"""A small network with its encoding and target: what a model folder holds."""
+"""The model that `dal fit` makes: one for each target, on one schema."""
 
-import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pandas as pd
-import safetensors.numpy
-import torch
 
-from dal import files
+from dal.arrays import Arrays, nest, unnest
 from dal.errors import FolderError
-from dal.features.encoder import Encoder
-from dal.features.targets import ClassificationTarget, Target, target_from
-from dal.nets.costs import Cost, network_cost
-from dal.nets.sparse import SparseNetwork
+from dal.features.schema import Schema
+from dal.models.folder import DAMAGE, read_folder, write_folder
+from dal.models.network import NetworkModel
+from dal.models.prediction import prediction_columns
+from dal.models.records import has_type, require
+from dal.models.summary import describe_target
+from dal.nets.costs import Cost
+from dal.settings import DatasetSettings
 
-FORMAT = 1
-FILES = ("model.json", "model.safetensors")
-
-
-class Prediction(NamedTuple):
-    """Numbers with their intervals' half-widths, or probabilities (rows, classes) with None."""
-
-    values: np.ndarray
-    half_widths: np.ndarray | None
+TargetModel = NetworkModel
+_KINDS: dict[str, type[TargetModel]] = {"network": NetworkModel}
 
 
 @dataclass(frozen=True)
 class SavedModel:
-    """For a number, the network's second output is the logarithm of an interval's half-width.
+    """A fitted model that needs no campaign. `Campaign.fit` and `dal.load` give one.
 
-    `reading` holds what the user declared of the files, such as codes for missing values.
+    Attributes:
+        targets: the model of each target, by name.
+        reading: what the user declared of the files, such as codes for missing values.
+
+    >>> import dal, pandas as pd
+    >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
+    >>> list(dal.Campaign(table, target="rate").fit().targets)
+    ['rate']
     """
 
-    encoder: Encoder
-    target: Target
-    network: SparseNetwork
-    target_name: str = "target"
-    scores: dict[str, Any] = field(default_factory=dict)
-    reading: dict[str, Any] = field(default_factory=dict)
+    targets: Mapping[str, TargetModel]
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def schema(self) -> Schema:
+        """The input columns."""
+        return Schema(next(iter(self.targets.values())).columns)
+
+    @property
+    def scores(self) -> dict[str, Any]:
+        """The first target's errors, such as `expected_error` and a constant's `guess_error`."""
+        return next(iter(self.targets.values())).scores
 
     @property
     def cost(self) -> Cost:
-        return network_cost(self.network.arrays(), self.encoder.squashed())
+        """The parameters, and the FLOPs for a row, of all targets together."""
+        costs = [model.cost for model in self.targets.values()]
+        return Cost(sum(cost.params for cost in costs), sum(cost.flops for cost in costs))
 
-    def predict(self, features: pd.DataFrame) -> Prediction:
-        parts = []
-        for start in range(0, max(1, len(features)), 1 << 16):
-            x = torch.from_numpy(self.encoder.transform(features.iloc[start : start + (1 << 16)]))
-            parts.append(self.network.predict(x.to(self.network.weight))[0].cpu().numpy())
-        outputs = np.concatenate(parts)
-        if isinstance(self.target, ClassificationTarget):
-            return Prediction(self.target.decode(outputs), None)
-        return Prediction(
-            self.target.decode(outputs), np.exp(outputs[:, 1].clip(None, 80), dtype=float)
-        )
+    def predict(self, rows: pd.DataFrame | str | PathLike[str]) -> pd.DataFrame:
+        """Predict for new rows. New categories and far values get a notice.
 
-    def save(self, folder: Path) -> None:
-        """The record goes last and names the weights' hash, so a torn folder never loads."""
-        files.write(folder / FILES[1], safetensors.numpy.save(self.network.arrays()))
-        record = {
-            "format": FORMAT,
-            "task": "classification"
-            if isinstance(self.target, ClassificationTarget)
-            else "regression",
-            "target_name": self.target_name,
-            "target": asdict(self.target),
-            "columns": [asdict(column) for column in self.encoder.columns],
-            "reading": self.reading,
-            "scores": self.scores,
-            **self.cost._asdict(),
-            "sha256": files.digest(folder / FILES[1]),
-        }
-        files.write_json(folder / FILES[0], record)
+        Args:
+            rows: a data frame or the path of a table. Columns are found by name.
 
-    @classmethod
-    def load(cls, folder: Path) -> "SavedModel":
-        if not any((folder / name).is_file() for name in FILES):
-            raise FolderError(f"{folder} is not a model folder. Make one with dal fit.")
-        try:
-            record = json.loads((folder / FILES[0]).read_bytes())
-            if record["format"] > FORMAT:
-                raise FolderError(
-                    f"The model {folder} has format {record['format']}, and this dal reads up to "
-                    f"{FORMAT}. Upgrade dal."
-                )
-            if files.digest(folder / FILES[1]) != record["sha256"]:
-                raise ValueError(f"{FILES[1]} is not the file that was saved")
-            arrays = safetensors.numpy.load_file(folder / FILES[1])
-            network = SparseNetwork.from_arrays(arrays, torch.device("cpu"))
-            encoder, target = Encoder.from_fields(record["columns"]), target_from(record["target"])
-            outputs = target.outputs if isinstance(target, ClassificationTarget) else 2
-            if (network.inputs, len(network.bias) - network.hidden) != (encoder.width, outputs):
-                raise ValueError("its columns or classes do not fit its weights")
-            rest = record["target_name"], record["scores"], record["reading"]
-        except FolderError:
-            raise
-        except (OSError, ValueError, LookupError, TypeError, safetensors.SafetensorError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise FolderError(f"The model {folder} is damaged: {cause}. Fit it again.") from error
-        return cls(encoder, target, network, *rest)
+        Returns:
+            The columns that `dal predict` adds, with a data frame's own index: `prediction`, and
+            `uncertainty` (the half-width of a 90% interval) or a `probability_CLASS` for each
+            class. With several targets, each name has the target's after its first word.
+
+        >>> import dal, pandas as pd
+        >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
+        >>> model = dal.Campaign(table, target="rate").fit()
+        >>> model.predict(pd.DataFrame({"heat": [49]}))["prediction"].round(1).tolist()
+        [7.0]
+        """
+        from dal.features.matching import as_model_saw, warn_of_strangers
+        from dal.tables.table import Table
+
+        if isinstance(rows, pd.DataFrame):
+            inputs = rows
+        else:
+            inputs = as_model_saw(Table.read(Path(rows), DatasetSettings(**self.reading)), self.schema)
+        warn_of_strangers(inputs, self.schema)
+        predicted = self.predict_inputs(inputs)
+        return predicted.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else predicted
+
+    def predict_inputs(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        columns: dict[str, Any] = {}
+        for name, model in self.targets.items():
+            prediction = model.predict(Schema(model.columns).matrix(inputs))
+            several = len(self.targets) > 1
+            columns |= prediction_columns(name, prediction, model.classes, several=several)
+        return pd.DataFrame(columns)
+
+    def describe(self) -> str:
+        """What `dal fit` prints.
+
+        Returns:
+            For each target, the model's kind and size, and its error beside a constant guess's.
+
+        >>> import dal, pandas as pd
+        >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
+        >>> dal.Campaign(table, target="rate").fit().describe()[:50]
+        "Model of 'rate': a Gaussian process, from 12 label"
+        """
+        return "\n".join(describe_target(name, model) for name, model in self.targets.items())
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write a model folder, for `dal.load`, `dal predict` and `dal export`.
+
+        Args:
+            folder: where to write. A model that is there is replaced, and other files are kept.
+
+        >>> import dal, pandas as pd, os
+        >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
+        >>> dal.Campaign(table, target="rate").fit().save("model")
+        >>> sorted(os.listdir("model"))
+        ['model.json', 'model.safetensors']
+        """
+        first, *others = (_record(name, model) for name, model in self.targets.items())
+        parts = [model.arrays() for model in self.targets.values()]
+        arrays = parts[0] | nest({str(index): parts[index] for index in range(1, len(parts))})
+        record = first | {"other_targets": others, "reading": dict(self.reading)}
+        write_folder(Path(folder).expanduser(), record, arrays)
+
+    def export(self, path: str | PathLike[str], *, prefix: str = "dal") -> None:
+        """Write the model in a form that runs without dal.
+
+        Args:
+            path: a file that ends in `.onnx`, or in `.c`, which also gets a header beside it.
+            prefix: the first word of every C name, so that two models link into one program.
+
+        >>> import dal, pandas as pd, pathlib
+        >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
+        >>> dal.Campaign(table, target="rate").fit().export("rate.c", prefix="rate")
+        >>> "void rate_predict(" in pathlib.Path("rate.h").read_text()
+        True
+        """
+        from dal.models.export import export, format_of
+
+        target = Path(path).expanduser()
+        export(self, target, format_of(target), prefix=prefix)
+
+
+def _record(name: str, model: TargetModel) -> dict[str, Any]:
+    return {
+        "kind": model.kind,
+        "task": "regression" if model.classes is None else "classification",
+        "target_name": name,
+        **model.record(),
+        "columns": [asdict(column) for column in model.columns],
+        "scores": model.scores,
+        **model.cost._asdict(),
+    }
+
+
+def _restore(record: dict[str, Any], arrays: Arrays) -> SavedModel:
+    parts, targets = unnest(arrays), {}
+    for index, own in enumerate([record, *record.get("other_targets", [])]):
+        name, kind = own["target_name"], own.get("kind", "network")
+        require(isinstance(name, str) and name not in targets, f"a target cannot be {name!r:.40}")
+        targets[name] = _KINDS[kind].restore(own, parts[str(index or "")])
+    require(len(parts) == len(targets), "its targets do not fit its weights")
+    names = {tuple(Schema(model.columns).names) for model in targets.values()}
+    require(len(names) == 1, "its targets differ in their columns")
+    reading = DatasetSettings(**record["reading"])
+    require(has_type(reading.missing, list[str]), "its codes for missing values are not texts")
+    return SavedModel(targets, record["reading"])
+
+
+def load(folder: str | PathLike[str]) -> SavedModel:
+    """Open a model folder that `dal fit` or `SavedModel.save` wrote, in any release.
+
+    Args:
+        folder: the folder's path.
+
+    Returns:
+        The model, with `predict`, `describe`, `save` and `export`.
+
+    >>> import dal, pandas as pd
+    >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
+    >>> dal.Campaign(table, target="rate").fit().save("model")
+    >>> list(dal.load("model").predict(table))
+    ['prediction', 'uncertainty']
+    """
+    try:
+        return _restore(*read_folder(Path(folder).expanduser()))
+    except FolderError:
+        raise
+    except DAMAGE as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise FolderError(f"The model {folder} is damaged: {cause}. Fit it again.") from error

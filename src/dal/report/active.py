@@ -2,16 +2,22 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from dal.report import stats
 from dal.report.parts import (
+    Curve,
     Plot,
     Section,
     Table,
-    colours,
+    draw_curves,
     legend_below,
     literal,
+    log_axis,
     panels,
+    readable,
+    styles,
     variants_plot,
 )
 from dal.report.runs import Group
@@ -24,6 +30,11 @@ TITLES = {
     "log_loss": "log-loss",
 }
 CASE = ["dataset", "variant", "seed", "repeat", "round"]
+MANY_DATASETS = 5  # from here on each gets one panel, of the first measure alone
+ESTIMATE_FACTOR = 1.5
+COVERAGE_FROM = 20  # labels
+
+Panel = tuple[Axes, pd.DataFrame, str]  # with its data set's rows, and its measure
 
 
 def metrics_of(group: Group) -> pd.DataFrame:
@@ -89,7 +100,7 @@ def _summary(metrics: pd.DataFrame, rounds: int) -> pd.DataFrame:
             line |= {TITLES[m]: f"{typical(last[m]):.4g}" for m in measures(metrics)}
             if strategy != "random" and (rows["strategy"] == "random").any():
                 line |= _against_random(rows, strategy, rounds)
-            if "coverage" in last:
+            if "coverage" in last and "estimated_error" not in last:
                 line["coverage"] = f"{last['coverage'].mean():.1%}"
             lines.append(line)
     table = pd.DataFrame(lines).fillna("")
@@ -111,55 +122,123 @@ def _against_random(rows: pd.DataFrame, strategy: str, rounds: int) -> dict[str,
     return cells
 
 
+def _trust(metrics: pd.DataFrame) -> Table:
+    """What the model said of its own error, against the test rows."""
+    error = metrics["rmse"] if metrics["rmse"].notna().any() else 1 - metrics["accuracy"]
+    log_ratio = stats.log(metrics["estimated_error"]) - stats.log(error)
+    coverage = metrics.get("coverage", pd.Series(np.nan, metrics.index))
+    rounds = metrics.assign(
+        within=(log_ratio.abs() <= np.log(ESTIMATE_FACTOR)).astype(float).where(log_ratio.notna()),
+        log_ratio=log_ratio,
+        coverage=coverage.where(metrics["n_train"] >= COVERAGE_FROM),
+    )
+    if rounds["dataset"].nunique() > 1:
+        rounds = pd.concat([rounds, rounds.assign(dataset="all")])
+    arms = rounds.groupby(["dataset", "variant", "strategy"], sort=False)
+    means = arms[["within", "log_ratio", "coverage"]].mean()
+    columns = {
+        f"within {ESTIMATE_FACTOR}x": means["within"].map("{:.0%}".format, "ignore"),
+        "estimate / error": np.exp(means["log_ratio"]).map("{:.2f}".format, "ignore"),
+        "coverage": means["coverage"].map("{:.1%}".format, "ignore"),
+    }
+    table = pd.DataFrame(columns, dtype=object).reset_index().fillna("")
+    caption = (
+        "The model's estimate of its own error, against the test error: the share of rounds in "
+        f"which they are within a factor of {ESTIMATE_FACTOR}, and their typical ratio. Coverage "
+        f"is the share of test labels inside the 90% intervals, from {COVERAGE_FROM} labels on."
+    )
+    return Table("trust", caption, table.loc[:, (table != "").any()], headline=True)
+
+
 def _costs(metrics: pd.DataFrame) -> pd.DataFrame:
-    later = metrics[metrics["round"] > 0].groupby(["dataset", "strategy"], sort=False)
-    means = later[["select_seconds", "train_seconds", "train_steps"]].mean()
-    return means.map(
-        lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    ).reset_index()
+    later = metrics[metrics["round"] > 0]
+    costs = later.filter(["select_seconds", "train_seconds", "train_steps"])
+    costs = costs.loc[:, (costs > 0).any()]  # a Gaussian process takes no steps
+    means = costs.groupby([later["dataset"], later["strategy"]], sort=False).mean()
+    cells = means.map(lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", "ignore")
+    return cells.astype(object).fillna("").reset_index()
+
+
+def _mean_curve(rows: pd.DataFrame, values: pd.Series, *, logs: bool) -> Curve:
+    """By round, the mean of `values` and one standard deviation. `logs` are given back as exp."""
+    by_round = values.groupby(rows["round"])
+    mean, spread = by_round.mean(), by_round.std().fillna(0)
+    lines = np.array([mean, mean - spread, mean + spread])
+    return Curve(rows.groupby("round")["n_train"].mean(), *(np.exp(lines) if logs else lines))
+
+
+def _grid(metrics: pd.DataFrame, shown: list[str]) -> tuple[Figure, list[Panel]]:
+    """A panel for each data set and measure."""
+    datasets = list(metrics.groupby("dataset", sort=False))
+    many = len(datasets) >= MANY_DATASETS
+    shown = shown[:1] if many else shown
+    figure, axes = panels(len(datasets) * len(shown), 4 if many else len(shown))
+    cells = [(dataset, rows, measure) for dataset, rows in datasets for measure in shown]
+    for ax, (dataset, _, _) in zip(axes, cells, strict=True):
+        ax.set(title=literal(dataset, 40), xlabel="labelled rows")
+        ax.locator_params(axis="x", integer=True, nbins=6)
+    return figure, [(ax, *cell[1:]) for ax, cell in zip(axes, cells, strict=True)]
+
+
+def _widen(ax: Axes) -> None:
+    """Errors or ratios that span more than a factor of 5 go on a logarithmic axis."""
+    if ax.dataLim.ymax > 5 * ax.dataLim.ymin:
+        log_axis(ax, "y")
 
 
 def _curves(metrics: pd.DataFrame) -> Plot:
-    shown, datasets = measures(metrics), list(metrics.groupby("dataset", sort=False))
+    shown = measures(metrics)
     names = (metrics["strategy"] + " " + metrics["variant"]).str.strip()
-    colour = colours(names)
-    figure, axes = panels(len(shown) * len(datasets), len(shown))
-    cells = [(dataset, rows, measure) for dataset, rows in datasets for measure in shown]
-    for ax, (dataset, rows, measure) in zip(axes, cells, strict=True):
-        for name, own in rows.groupby(names, sort=False):
-            by_round = own.groupby("round")
-            x, y = by_round["n_train"].mean(), by_round[measure].mean()
-            spread = by_round[measure].std().fillna(0)
-            style = "--" if name.startswith("random") else "-"
-            ax.plot(x, y, style, marker="o", ms=3, color=colour[name], label=literal(name))
-            ax.fill_between(x, y - spread, y + spread, color=colour[name], alpha=0.12, lw=0)
-        ax.set(title=literal(dataset), xlabel="labelled rows", ylabel=TITLES[measure])
+    figure, cells = _grid(metrics, shown)
+    for ax, rows, measure in cells:
+        logs = measure != "accuracy"
+        curves = {
+            name: _mean_curve(own, stats.log(own[measure]) if logs else own[measure], logs=logs)
+            for name, own in rows.groupby(names, sort=False)
+        }
+        draw_curves(ax, curves, styles(names))
+        ax.set_ylabel(TITLES[measure])
+        if logs:
+            _widen(ax)
     legend_below(figure)
-    caption = "Test error by labelled rows: the mean and standard deviation over repeats."
+    caption = (
+        "Test results by labelled rows: the mean over repeats, which for errors is geometric, and "
+        "one standard deviation."
+    )
     return Plot(f"learning_curves{'' if 'rmse' in shown else '_classes'}", caption, figure)
 
 
-def _ratios(metrics: pd.DataFrame, dataset: str, ours: str, baselines: list[str]) -> Plot:
-    shown = [measure for measure in measures(metrics) if measure != "accuracy"]
-    colour = colours([ours, *baselines])
-    figure, axes = panels(len(shown) * len(baselines), len(shown))
-    cells = [(baseline, measure) for baseline in baselines for measure in shown]
-    start = metrics["n_train"].min()
-    for ax, (baseline, measure) in zip(axes, cells, strict=True):
-        ratio = np.exp(advantage(metrics, measure, ours, baseline)).rename("ratio").reset_index()
-        by_round = ratio.groupby("round")
-        x, y = np.r_[start, by_round["n_train"].mean()], np.r_[1, by_round["ratio"].mean()]
-        spread = np.r_[0, by_round["ratio"].std().fillna(0)]
-        ax.plot(x, y, marker="o", ms=3, color=colour[ours])
-        ax.fill_between(x, y - spread, y + spread, color=colour[ours], alpha=0.15, lw=0)
-        ax.axhline(1, color="black", linestyle="--", linewidth=1)
-        ax.set(title=literal(f"{dataset}: {TITLES[measure]}"), xlabel="labelled rows")
-        ax.set_ylabel(literal(f"{baseline} / {ours}"))
+def _ratios(metrics: pd.DataFrame, name: str, ours: str) -> Plot:
+    style = styles(metrics["strategy"])
+    figure, cells = _grid(metrics, [m for m in measures(metrics) if m != "accuracy"])
+    for ax, rows, measure in cells:
+        start = pd.DataFrame({"round": [0], "n_train": rows["n_train"].min(), "gain": 0.0})
+        curves = {}
+        for baseline in rows.loc[rows["strategy"] != ours, "strategy"].unique():
+            gains = advantage(rows, measure, ours, baseline).rename("gain").reset_index()
+            gains = pd.concat([start, gains[start.columns]], ignore_index=True)
+            curves[baseline] = _mean_curve(gains, gains["gain"], logs=True)
+        draw_curves(ax, curves, style)
+        ax.axhline(1, color="black", linewidth=0.8)
+        ax.set_ylabel(literal(f"{TITLES[measure]} over that of {readable(ours)}", 40))
+        _widen(ax)
+    legend_below(figure)
     caption = (
-        f"On {dataset}, each baseline's error over that of {ours}: the mean and standard "
-        f"deviation over repeats. Above the line at 1, {ours} is better."
+        f"Each baseline's error over that of {readable(ours)}: the geometric mean over repeats, "
+        f"and one standard deviation. Above the line at 1, {readable(ours)} is better."
     )
-    return Plot(f"ratios_{dataset}", caption, figure)
+    return Plot(f"ratios_{name}", caption, figure)
+
+
+def _ratio_plots(metrics: pd.DataFrame, ours: str) -> list[Plot]:
+    compared = {
+        dataset: rows
+        for dataset, rows in metrics[metrics["variant"] == ""].groupby("dataset", sort=False)
+        if rows["round"].max() and {ours} < set(rows["strategy"])
+    }
+    if len(compared) >= MANY_DATASETS:
+        compared = {"all": pd.concat(compared.values())}
+    return [_ratios(rows, name, ours) for name, rows in compared.items()]
 
 
 def section(group: Group) -> Section:
@@ -171,13 +250,12 @@ def section(group: Group) -> Section:
             "the strategy's through all rounds, with a paired 95% interval: above 1 is better."
         )
         result.tables.append(Table("summary", caption, _summary(metrics, rounds), headline=True))
+        if "estimated_error" in metrics and metrics["estimated_error"].notna().any():
+            result.tables.append(_trust(metrics))
         crowded = metrics["variant"].nunique() > 4
         if not crowded:
             result.plots.append(_curves(metrics))
-        for dataset, rows in metrics[metrics["variant"] == ""].groupby("dataset", sort=False):
-            baselines = [name for name in rows["strategy"].unique() if name != ours][:3]
-            if baselines and rows["round"].max():
-                result.plots.append(_ratios(rows, dataset, ours, baselines))
+        result.plots += _ratio_plots(metrics, ours)
         if crowded:
             last = _final(metrics[metrics["strategy"] == ours], rounds).sort_index()
             measure = measures(last)[0]

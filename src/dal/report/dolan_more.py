@@ -5,7 +5,7 @@ import pandas as pd
 
 from dal.report import stats
 from dal.report.active import CASE, TITLES, measures, metrics_of
-from dal.report.parts import Plot, Section, Table, colours, literal, panels
+from dal.report.parts import Plot, Section, Table, literal, panels, readable, styles
 from dal.report.runs import Group
 
 
@@ -19,7 +19,7 @@ def section(group: Group) -> Section:
     shown = [measure for measure in measures(metrics) if measure != "accuracy"]
     if not metrics["round"].max():
         return Section(group.title, ["No problem has been solved yet."])
-    colour = colours(metrics["strategy"])
+    style = styles(metrics["strategy"])
     figure, axes = panels(len(shown))
     columns = {}
     for ax, measure in zip(axes, shown, strict=True):
@@ -30,14 +30,14 @@ def section(group: Group) -> Section:
         for strategy, own in table.items():
             taus = np.unique(np.r_[1, own, table.max(axis=None)])
             shares = np.searchsorted(np.sort(own), taus, side="right") / len(own)
-            label = literal(f"{strategy} ({areas[strategy]:.3f})")
-            ax.step(taus, shares, where="post", color=colour[strategy], label=label)
+            label = literal(f"{readable(strategy)} ({areas[strategy]:.3f})")
+            ax.step(taus, shares, where="post", label=label, markevery=0.15, **style[strategy])
         ax.set(xscale="log", ylim=(0, 1.02), title=TITLES[measure], ylabel="share of problems")
-        ax.set_xlabel(r"$\tau$: error over the best strategy's")
+        ax.set_xlabel("τ: error over the best strategy's")
         ticks = np.unique(np.geomspace(1, table.max(axis=None), 5))
         ax.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
         ax.minorticks_off()
-        ax.legend(title="area", loc="lower right", frameon=False)
+        ax.legend(title="area", loc="lower right", fontsize="small")
     caption = (
         f"{len(table)} one-round problems on {', '.join(metrics['dataset'].unique())}. The area "
         "is under the curve over log tau, as a share of the plot: larger is better."

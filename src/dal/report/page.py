@@ -1,7 +1,6 @@
 """A report on disk: report.html, its plots and its tables."""
 
 import base64
-import io
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,7 +10,8 @@ from jinja2 import Environment, PackageLoader
 from dal import files
 from dal.errors import FolderError
 from dal.report import active, active_tutor, dolan_more, pictures, tutor, uncertainty
-from dal.report.parts import Section, Table
+from dal.report.integrity import PAGE, check_page, write_own
+from dal.report.parts import Section, Table, house_style, render
 from dal.report.runs import Group, Run, pooled
 from dal.tables.writing import csv_text
 
@@ -85,8 +85,9 @@ def write_report(
     runs: Sequence[Run], out: Path, faults: Sequence[str] = (), lead: Sequence[Section] = ()
 ) -> list[Section]:
     """Write report.html, plots/ and tables/ under `out`. Returns the sections of results."""
+    check_page(out)
     groups = pooled(runs)
-    results = [*lead, *map(_section, groups)]
+    contents: dict[str, bytes] = {}
     taken: set[str] = set()
 
     def stem(section: Section, folder: str, name: str) -> str:
@@ -97,20 +98,26 @@ def write_report(
         taken.add(path)
         return path
 
-    sections, images = [*results, _about(runs, faults)], {}
-    for section in sections:
-        for table in section.tables:
-            files.write(out / f"{stem(section, 'tables', table.name)}.csv", csv_text(table.rows))
-        for plot in section.plots:
-            path = stem(section, "plots", plot.name)
-            for kind in ("pdf", "png"):
-                plot.figure.savefig(picture := io.BytesIO(), format=kind, dpi=110)
-                files.write(out / f"{path}.{kind}", picture.getvalue())
-            images[id(plot)] = base64.b64encode(picture.getvalue()).decode()
+    images = {}
+    with house_style():
+        results = [*lead, *map(_section, groups)]
+        sections = [*results, _about(runs, faults)]
+        for section in sections:
+            for table in section.tables:
+                path = stem(section, "tables", table.name)
+                contents[f"{path}.csv"] = csv_text(table.rows).encode()
+            for plot in section.plots:
+                path, rendered = (
+                    stem(section, "plots", plot.name),
+                    render(plot.figure, "png", "pdf"),
+                )
+                contents |= {f"{path}.{kind}": picture for kind, picture in rendered.items()}
+                images[id(plot)] = base64.b64encode(rendered["png"]).decode()
     if len(runs) > 1:
-        joint = [run.table("metrics").assign(run=run.path.name) for run in runs]
-        files.write(out / "tables/metrics.csv", csv_text(pd.concat(joint, ignore_index=True)))
-    template = Environment(loader=PackageLoader("dal.report", "."), autoescape=True)
-    page = template.get_template("page.jinja")
-    files.write(out / "report.html", page.render(sections=sections, png=lambda p: images[id(p)]))
+        joint = pd.concat([run.table("metrics").assign(run=run.path.name) for run in runs])
+        contents["tables/metrics.csv"] = csv_text(joint.reset_index(drop=True)).encode()
+    templates = Environment(loader=PackageLoader("dal.report", "."), autoescape=True)
+    page = templates.get_template("page.jinja")
+    contents[PAGE] = page.render(sections=sections, png=lambda plot: images[id(plot)]).encode()
+    write_own(out, contents)
     return results

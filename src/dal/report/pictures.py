@@ -2,8 +2,15 @@
 
 import pandas as pd
 
-from dal.report.parts import GREY, Plot, Section, Table, colours, legend_below, literal, panels
+from dal.report.parts import BLUE, Plot, Section, Table, legend_below, literal, panels
 from dal.report.runs import Group
+
+SAMPLERS = {
+    "normal": "multivariate normal",
+    "mixture": "Gaussian mixture",
+    "kde": "kernel density",
+    "ctgan": "CTGAN",
+}
 
 
 def _tsne(points: pd.DataFrame) -> Plot:
@@ -15,11 +22,10 @@ def _tsne(points: pd.DataFrame) -> Plot:
             (dataset, real, *own) for own in first.drop(real.index).groupby("sampler", sort=False)
         ]
     figure, axes = panels(len(cells))
-    colour = colours(name for _, _, name, _ in cells)
     for ax, (dataset, real, name, made) in zip(axes, cells, strict=True):
-        ax.scatter(real["x"], real["y"], s=6, color=GREY, alpha=0.6, lw=0, label="real")
-        ax.scatter(made["x"], made["y"], s=6, color=colour[name], alpha=0.6, lw=0, label=name)
-        ax.set(title=literal(f"{dataset}: {name}"), xticks=[], yticks=[])
+        ax.scatter(real["x"], real["y"], s=9, color="#bbbbbb", lw=0, label="real rows")
+        ax.scatter(made["x"], made["y"], s=9, color=BLUE, marker="+", lw=0.6, label="synthetic")
+        ax.set(title=literal(f"{dataset}: {SAMPLERS.get(name, name)}"), xticks=[], yticks=[])
     legend_below(figure)
     return Plot("tsne", "Training rows and each sampler's rows, in one t-SNE embedding.", figure)
 
@@ -30,7 +36,7 @@ def section(group: Group) -> Section:
     figure, axes = panels(len(datasets))
     for ax, (dataset, rows) in zip(axes, datasets, strict=True):
         means = rows.groupby("components")[["aic", "log_likelihood"]].mean()
-        ax.plot(means["aic"], marker="o", ms=3)
+        ax.plot(means["aic"], marker="o", color=BLUE)
         ax.axvline(means["aic"].idxmin(), color="black", linestyle="--", linewidth=1)
         ax.set(title=literal(dataset), xlabel="mixture components", ylabel="AIC")
         best = {"by AIC": means["aic"].idxmin(), "by validation": means["log_likelihood"].idxmax()}

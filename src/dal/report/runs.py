@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 from dal.errors import FolderError
+from dal.report.integrity import find_damage
 
 FORMAT = 1
 
@@ -47,6 +48,10 @@ class Run:
                 text = (path / "config.yaml").read_text(encoding="utf-8")
                 config = yaml.safe_load(text.replace("\\${", "${"))
                 _ = config["protocol"], config["experiment"], record["status"], record["data"]
+                run = cls(path, config, record)
+                damage = find_damage(run) if record["status"] == "done" else None
+        except FolderError:
+            raise
         except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
             raise FolderError(f"The run {path} is damaged ({error!r}). Run it anew.") from error
         if newer:
@@ -54,7 +59,11 @@ class Run:
                 f"The run {path} has format {record['format']}, and this dal reads up to "
                 f"{FORMAT}. Upgrade dal."
             )
-        return cls(path, config, record)
+        if damage:
+            raise FolderError(
+                f"The run {path} is damaged: {damage}. Run it anew in another folder."
+            )
+        return run
 
     def table(self, name: str) -> pd.DataFrame:
         """`<name>.csv`, which is empty if the run has none."""

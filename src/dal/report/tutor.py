@@ -6,14 +6,17 @@ import pandas as pd
 from dal.report import stats
 from dal.report.active import TITLES
 from dal.report.parts import (
+    Curve,
     Plot,
     Section,
     Table,
-    colours,
+    draw_curves,
     legend_below,
     literal,
+    log_axis,
     log_labels,
     panels,
+    styles,
     variants_plot,
 )
 from dal.report.runs import Group
@@ -130,12 +133,13 @@ def _need(metrics: pd.DataFrame) -> tuple[Table, Plot]:
     models = [model for model in _models(metrics) if model.startswith("dnn")]
     needs = pd.DataFrame({NAMES[model]: data_need(metrics, model) for model in models[1:]})
     needs.loc["geometric mean"] = needs.apply(stats.geometric_mean)
-    datasets, colour = list(metrics.groupby("dataset", sort=False)), colours(models, "dnn1")
+    datasets = list(metrics.groupby("dataset", sort=False))
+    style = styles([NAMES[model] for model in reversed(models)], NAMES["dnn1"])
     figure, axes = panels(len(datasets))
     for ax, (dataset, rows) in zip(axes, datasets, strict=True):
         curves = 100 * rows.groupby(["model", "labelled"])["test_accuracy"].mean()
-        for model in models:
-            ax.plot(curves[model], marker="o", ms=3, color=colour[model], label=NAMES[model])
+        lines = {NAMES[model]: Curve(curves[model].index, curves[model]) for model in models}
+        draw_curves(ax, lines, style)
         ax.axhline(curves["dnn1"].iloc[-1], color="black", linestyle="--", linewidth=1)
         ax.set(title=literal(dataset), ylabel="test accuracy (%)")
         log_labels(ax, curves["dnn1"].index)
@@ -152,7 +156,7 @@ def _need(metrics: pd.DataFrame) -> tuple[Table, Plot]:
 def _sizes(metrics: pd.DataFrame, sizes: pd.DataFrame, classes: bool) -> Plot:
     measure, factor = ("test_accuracy", 100) if classes else ("rmse", 1)
     datasets = list(metrics.groupby("dataset", sort=False))
-    colour = colours(["dnn3", "dnn2", "teacher", "scheme_a", "scheme_b"], "dnn1")
+    style = styles(["dnn3", "dnn2", "teacher"], "dnn1")
     figure, axes = panels(len(datasets))
     for ax, (dataset, rows) in zip(axes, datasets, strict=True):
         for _, path in sizes[sizes["dataset"] == dataset].groupby(CASE) if len(sizes) else ():
@@ -161,7 +165,7 @@ def _sizes(metrics: pd.DataFrame, sizes: pd.DataFrame, classes: bool) -> Plot:
                 factor * path[measure],
                 lw=1,
                 alpha=0.5,
-                color=colour["dnn3"],
+                color=style["dnn3"]["color"],
                 label="pruned students",
             )
         for model in (model for model in _models(rows) if model.startswith("dnn")):
@@ -170,16 +174,19 @@ def _sizes(metrics: pd.DataFrame, sizes: pd.DataFrame, classes: bool) -> Plot:
                 own["params"],
                 factor * own[measure],
                 s=22,
-                color=colour[model],
+                color=style[model]["color"],
+                marker=style[model]["marker"],
                 label=NAMES[model],
                 zorder=3,
             )
         teacher = factor * column(rows, "teacher", measure).mean()
-        ax.axhline(teacher, color=colour["teacher"], linestyle="--", linewidth=1, label="teacher")
+        ax.axhline(
+            teacher, color=style["teacher"]["color"], linestyle="--", linewidth=1, label="teacher"
+        )
         ax.set(xscale="log", title=literal(dataset), xlabel="parameters")
         low, high = np.log10(ax.get_xlim())
         ax.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
-        ax.tick_params(which="minor", labelbottom=False)
+        log_axis(ax, "x")
         ax.set_ylabel("test accuracy (%)" if classes else "test RMSE")
     legend_below(figure)
     return Plot(

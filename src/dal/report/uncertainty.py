@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dal.report import stats
-from dal.report.parts import Plot, Section, Table, literal, panels
+from dal.report.parts import BLUE, ORANGE, Plot, Section, Table, literal, log_axis, panels
 from dal.report.runs import Group
 
 
@@ -38,14 +38,14 @@ def section(group: Group) -> Section:
     lines = []
     for ax, (dataset, own) in zip(axes, datasets, strict=True):
         first = points.set_index(["dataset", "seed", "repeat"]).sort_index().loc[own.index[0]]
-        ax.scatter(first["std"], first["error"], s=4, alpha=0.3, color="#D55E00", rasterized=True)
+        ax.scatter(first["std"], first["error"], s=4, alpha=0.3, color=ORANGE, rasterized=True)
         ax.axvline(first["std"].median(), color="black", linestyle="--", linewidth=1)
         ax.axhline(first["error"].median(), color="black", linestyle="--", linewidth=1)
-        ax.axvline(own["cut"].iloc[0], color="#0072B2", linewidth=1)
-        ax.axhline(own["top"].iloc[0], color="#0072B2", linewidth=1)
+        ax.axvline(own["cut"].iloc[0], color=BLUE, linewidth=1)
+        ax.axhline(own["top"].iloc[0], color=BLUE, linewidth=1)
         if first["std"].max() > 0 and first["error"].max() > 0:
-            ax.set(xscale="log", yscale="log")
-            ax.tick_params(which="minor", labelbottom=False, labelleft=False)
+            log_axis(ax, "x")
+            log_axis(ax, "y")
         ax.set(xlabel="standard deviation of the passes", ylabel="absolute error")
         ax.set_title(literal(f"{dataset}: r = {own['pearson'].iloc[0]:.2f}"))
         lines.append(
@@ -61,7 +61,7 @@ def section(group: Group) -> Section:
         "median error of the most uncertain 1% lies among all errors, with 95% intervals."
     )
     about_plot = (
-        "Test rows of the first repeat. Dashed lines are medians. Blue lines mark the most "
+        "Test rows of the first repeat. Dashed lines are medians. Solid lines mark the most "
         "uncertain 1% of rows, and their median error."
     )
     return Section(

@@ -1,0 +1,55 @@
+"""The bundled config groups, and the keys of `dal run` given from Python."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dal import conf
+from dal.errors import SettingError, look_up
+from dal.settings import RunSettings, changed
+
+CONF = Path(conf.__file__).parent
+GROUPS = (
+    *("experiment", "dataset", "surrogate", "model", "strategy"),
+    *("sampler", "teacher", "scheme", "budget"),
+)
+
+
+def _choice(group: str, name: str) -> dict[str, Any]:
+    """The changes that `group=name` makes, after those of the choices that it builds on."""
+    import yaml
+
+    files = {path.stem: path for path in (CONF / group).glob("*.yaml")}
+    if group == "strategy" and name not in files:
+        return {"strategy": {"name": name}}  # a plug-in, which is checked when it is loaded
+    text = look_up(files, name, group).read_text(encoding="utf-8")
+    changes = yaml.safe_load(text)
+    return changes if text.startswith("# @package _global_") else {group: changes}
+
+
+def _with_choice(settings: RunSettings, group: str, name: str) -> RunSettings:
+    changes = _choice(group, name)
+    for base in changes.pop("defaults", []):
+        key, choice = (group, base) if isinstance(base, str) else next(iter(base.items()))
+        settings = _with_choice(settings, key.removeprefix("override /"), choice)
+    return changed(settings, changes)
+
+
+def with_overrides(settings: RunSettings, overrides: Mapping[str, Any] | None) -> RunSettings:
+    """Keys are dotted or nested, and a group takes a choice by name, which is applied first.
+
+    >>> with_overrides(RunSettings(), {"model.dropout": 0.2, "model": "paper"}).model.dropout
+    0.2
+    """
+    if not isinstance(overrides, Mapping | None):
+        raise SettingError("settings must be a dict, such as {'strategy': 'mcdue', 'seed': 1}.")
+    values = dict(overrides or {})
+    for group in GROUPS:
+        if isinstance(values.get(group), str):
+            settings = _with_choice(settings, group, values.pop(group))
+    for key, value in values.items():
+        first, *inner = str(key).split(".")
+        for part in reversed(inner):
+            value = {part: value}
+        settings = changed(settings, {first: value})
+    return settings

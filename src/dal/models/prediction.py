@@ -1,0 +1,37 @@
+"""What a model of one target predicts, and the columns in which users get it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dal.features.categories import name_of
+
+
+class Prediction(NamedTuple):
+    """Numbers (rows,) with their intervals' half-widths, or probabilities (rows, classes)."""
+
+    values: np.ndarray
+    half_widths: np.ndarray | None
+
+
+def column_names(target: str, classes: Sequence[Any] | None, *, several: bool) -> list[str]:
+    """`prediction`, then `uncertainty` or a probability for each class.
+
+    One of `several` targets has its name in each.
+    """
+    tag = f"_{target}" if several else ""
+    if classes is None:
+        return [f"prediction{tag}", f"uncertainty{tag}"]
+    return [f"prediction{tag}", *(f"probability{tag}_{name_of(name)}" for name in classes)]
+
+
+def prediction_columns(
+    target: str, prediction: Prediction, classes: Sequence[Any] | None, *, several: bool
+) -> dict[str, Any]:
+    values, half_widths = prediction
+    if classes is None:
+        columns = [values, half_widths]
+    else:
+        columns = [np.array(classes)[values.argmax(1)], *values.T]
+    return dict(zip(column_names(target, classes, several=several), columns, strict=True))

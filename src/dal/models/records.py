@@ -1,0 +1,66 @@
+"""Dataclasses from the JSON of a model folder. What no fit could have written is a ValueError."""
+
+import math
+from collections.abc import Mapping
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from dal.features.categories import Category
+from dal.features.numbers import Number
+from dal.features.schema import Column, column_from
+
+T = TypeVar("T")
+
+
+def require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def has_type(value: Any, annotation: Any) -> bool:
+    """A float must be finite, and may be written as a whole number."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        return any(has_type(value, option) for option in arguments)
+    if origin is list:
+        return isinstance(value, list) and all(has_type(item, arguments[0]) for item in value)
+    if annotation is float:
+        return type(value) in (int, float) and math.isfinite(value)
+    if annotation is Any:
+        return isinstance(value, str | int | float)
+    return type(value) is (origin or annotation)
+
+
+def typed(instance: T) -> T:
+    """The dataclass, once each field is seen to have its declared type."""
+    for name, annotation in get_type_hints(type(instance)).items():
+        value = getattr(instance, name)
+        require(has_type(value, annotation), f"{name} cannot be {value!r:.40}")
+    return instance
+
+
+def columns_from(record: Mapping[str, Any]) -> list[Column]:
+    columns = [typed(column_from(fields)) for fields in record["columns"]]
+    require(len({column.name for column in columns}) == len(columns) > 0, "its columns repeat")
+    for column in columns:
+        if isinstance(column, Number):
+            sound = column.scale > 0 and column.low <= column.high
+            require(sound, f"column {column.name!r} has an impossible scale or range")
+            require(column.kind in ("number", "date", "time"), f"kind cannot be {column.kind!r}")
+        elif isinstance(column, Category):
+            require(len(set(column.levels)) == column.width, f"levels of {column.name!r} repeat")
+    return columns
+
+
+def scores_from(record: Mapping[str, Any]) -> dict[str, Any]:
+    scores = record["scores"]
+    for key in ("labels", "expected_error"):
+        require(has_type(scores[key], float), f"{key} cannot be {scores[key]!r:.40}")
+    require(all(isinstance(value, int | float) for value in scores.values()), "a score is no number")
+    return scores
+
+
+def require_finite(arrays: Mapping[str, np.ndarray]) -> None:
+    require(all(np.isfinite(array).all() for array in arrays.values()), "a weight is not finite")

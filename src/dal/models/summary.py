@@ -1,0 +1,40 @@
+"""What `dal fit` says of a model: its kind, its size, and the error to expect."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dal.models.saved import TargetModel
+
+MATCH = 1.05  # a student matches its surrogate if its error is at most this many times as large
+
+
+def error_text(error: float, *, classes: bool) -> str:
+    return f"accuracy {1 - error:.1%}" if classes else f"RMSE {error:.4g}"
+
+
+def describe_target(name: str, model: "TargetModel") -> str:
+    scores, (params, flops) = model.scores, model.cost
+
+    def text(key: str) -> str:
+        return error_text(scores[key], classes=model.classes is not None)
+
+    if model.classes is None and scores.get("guess_error") == 0:
+        return f"Model of {name!r}: a constant, since all {scores['labels']:,} labels are equal."
+    kind = "a small network" if model.kind == "network" else "a Gaussian process"
+    lines = [
+        f"Model of {name!r}: {kind}, from {scores['labels']:,} labels. It has {params:,} "
+        f"parameters, and takes {flops:,} FLOPs a row.",
+        f"Held-out rows suggest {text('expected_error')} on new ones."
+        + (f" A constant guess has {text('guess_error')}." if "guess_error" in scores else ""),
+    ]
+    if "surrogate_error" in scores:
+        matches = scores["expected_error"] <= MATCH * scores["surrogate_error"]
+        surrogate = f"the surrogate, which has {text('surrogate_error')}"
+        if matches:
+            lines.append(f"It is as accurate as {surrogate}.")
+        elif "max_params" in scores:
+            limit = f"The limit of {scores['max_params']:,} parameters"
+            lines.append(f"{limit} makes it less accurate than {surrogate}.")
+        else:
+            lines.append(f"It is less accurate than {surrogate}.")
+    return "\n".join(lines)
