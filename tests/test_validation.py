@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 import torch
-
 from dal.active.validation import cross_validate
+
 from dal.features.targets import RegressionTarget
 from dal.nets.ensemble import TrainingJob
 from dal.settings import ModelSettings, TrainSettings

@@ -73,7 +73,9 @@ class _Display(threading.local):
             progress.refresh()
             self.due = now + 0.1
         else:
-            print(" > ".join(_counts(own) for own in progress.tasks if own.visible), file=sys.stderr)
+            print(
+                " > ".join(_counts(own) for own in progress.tasks if own.visible), file=sys.stderr
+            )
             self.due = now + LINE_SECONDS
 
     def clear(self) -> None:

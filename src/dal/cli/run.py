@@ -16,9 +16,9 @@ from omegaconf import DictConfig
 
 from dal import files, progress
 from dal.cli import config
-from dal.configs import CONF
 from dal.cli.main import explain, show_notices, start_torch
 from dal.cli.report import new_folder, print_report
+from dal.configs import CONF
 from dal.errors import SettingError
 from dal.experiments.migration import as_first_release, is_from_first_release
 from dal.seeds import derive

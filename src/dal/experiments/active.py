@@ -7,13 +7,13 @@ import pandas as pd
 import torch
 
 from dal import progress
-from dal.experiments.replay import Problem, Replay
-from dal.surrogates.network import NetworkSurrogate
 from dal.datasets.splits import count_rows, default_batch, split_for_active
 from dal.errors import SettingError
+from dal.experiments.replay import Problem, Replay
 from dal.experiments.study import Study
 from dal.seeds import derive
 from dal.settings import ActiveSettings, changed
+from dal.surrogates.network import NetworkSurrogate
 
 METRICS = (
     *("dataset", "strategy", "seed", "repeat", "round", "n_train", "rmse", "mae", "maxae"),

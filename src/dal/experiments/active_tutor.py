@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from dal.active.loop import Arm
 from dal.experiments import active
+from dal.experiments.replay import Arm
 from dal.experiments.study import Study
 from dal.experiments.tutor import Tables, each_repeat
 from dal.seeds import derive

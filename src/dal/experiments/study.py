@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 import torch
 
-from pathlib import Path
 from dal.active.strategies import Strategy, find_strategy
 from dal.datasets.loading import Dataset
 from dal.experiments.folder import RunFolder

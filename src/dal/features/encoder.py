@@ -76,7 +76,7 @@ class Encoder:
         varied = [at for at, c in encoder.places() if isinstance(c, Number) and c.low < c.high]
         if scaling != "white" or not 0 < len(varied) <= MAX_WHITENED:
             return encoder
-        sample = encoder.encode(x[:: -(-len(x) // 50_000)])
+        sample = encoder.encode(x[:: -(-len(x) // min(50_000, 4 * encoder.chunk))])
         return cls(columns, Whitening.fit(sample, varied))
 
     @classmethod
@@ -97,6 +97,14 @@ class Encoder:
     @property
     def width(self) -> int:
         return sum(column.width for column in self.columns)
+
+    @property
+    def chunk(self) -> int:
+        """The rows to encode at once."""
+        return max(1, min(16_384, (1 << 23) // self.width))
+
+    def chunks(self, x: np.ndarray) -> list[np.ndarray]:
+        return np.split(x, range(self.chunk, len(x), self.chunk))
 
     def places(self) -> list[tuple[int, Column]]:
         """Each column with the index of its first input."""

@@ -1,7 +1,7 @@
 """Columns of molecules, given as SMILES. RDKit, the extra `chem`, is imported on first use."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from dal.errors import MissingExtraError
+from dal.features.fingerprints import tanimoto, unary_keys
 
-FOLDED_BITS = 512
+FOLDED_BITS = 1024
+CACHED_FINGERPRINTS = 100_000
 
 
+@cache
 def has_rdkit() -> bool:
     return find_spec("rdkit") is not None
 
@@ -35,18 +38,9 @@ def canonical_smiles(smiles: str) -> str | None:
     return None if molecule is None else Chem.MolToSmiles(molecule)
 
 
-def morgan_counts(smiles: str) -> dict[int, int]:
-    """How often each atom environment of radius up to 2 occurs, by its unfolded hash."""
-    molecule = parse_smiles(smiles)
-    from rdkit.Chem import rdFingerprintGenerator
-
-    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2)
-    return generator.GetSparseCountFingerprint(molecule).GetNonzeroElements()
-
-
 @dataclass(frozen=True)
 class Molecule:
-    """A column of canonical SMILES. A network gets log(1 + count) of a folded Morgan fingerprint.
+    """A column of canonical SMILES. A network gets a folded Morgan fingerprint.
 
     Molecules are numbered as they are first read, so a new one can be predicted for.
     """
@@ -63,6 +57,27 @@ class Molecule:
     def _numbers(self) -> dict[str, int]:
         return {}
 
+    @cached_property
+    def _fingerprints(self) -> dict[tuple[int, str], np.ndarray]:
+        return {}
+
+    def fingerprint(self, number: float, kind: str = "morgan") -> np.ndarray:
+        """Of the molecule at this position in `smiles`. That of NaN is empty."""
+        if np.isnan(number):
+            return np.zeros(0, np.uint32)
+        if (key := (int(number), kind)) not in self._fingerprints:
+            if len(self._fingerprints) >= CACHED_FINGERPRINTS:
+                self._fingerprints.clear()
+            self._fingerprints[key] = unary_keys(parse_smiles(self.smiles[int(number)]), kind)
+        return self._fingerprints[key]
+
+    def similarity(self, first: np.ndarray, second: np.ndarray, kind: str) -> np.ndarray:
+        """Tanimoto's, between each of the `first` molecules and each of the `second`."""
+        left, rows = np.unique(first, return_inverse=True)
+        right, columns = np.unique(second, return_inverse=True)
+        fingerprints = ([self.fingerprint(one, kind) for one in own] for own in (left, right))
+        return tanimoto(*fingerprints)[rows][:, columns]
+
     def read(self, column: pd.Series) -> np.ndarray:
         """Each cell's position in `smiles`, or NaN."""
         codes, distinct = pd.factorize(column)
@@ -78,10 +93,5 @@ class Molecule:
 
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
         """Fill `out`, (rows, width), which holds zeros."""
-        known = np.flatnonzero(~np.isnan(values))
-        numbers, inverse = np.unique(values[known].astype(int), return_inverse=True)
-        folded = np.zeros((len(numbers), self.bits), dtype=np.float32)
-        for row, number in zip(folded, numbers, strict=True):
-            for environment, count in morgan_counts(self.smiles[number]).items():
-                row[environment % self.bits] += count
-        out[known] = np.log1p(folded)[inverse]
+        for row, number in zip(out, values, strict=True):
+            row[self.fingerprint(number) % self.bits] = 1

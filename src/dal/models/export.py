@@ -53,7 +53,9 @@ def export(
 
         files.write(path, as_c(model, prefix))
         header = path.with_suffix(".h")
-        return [path] if header == path else [path, *_write_header(header, as_header(model, prefix))]
+        return (
+            [path] if header == path else [path, *_write_header(header, as_header(model, prefix))]
+        )
     from dal.models.onnx_export import as_onnx
 
     if prefix != "dal":

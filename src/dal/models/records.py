@@ -58,7 +58,9 @@ def scores_from(record: Mapping[str, Any]) -> dict[str, Any]:
     scores = record["scores"]
     for key in ("labels", "expected_error"):
         require(has_type(scores[key], float), f"{key} cannot be {scores[key]!r:.40}")
-    require(all(isinstance(value, int | float) for value in scores.values()), "a score is no number")
+    require(
+        all(isinstance(value, int | float) for value in scores.values()), "a score is no number"
+    )
     return scores
 
 

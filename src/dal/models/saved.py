@@ -79,7 +79,9 @@ class SavedModel:
         if isinstance(rows, pd.DataFrame):
             inputs = rows
         else:
-            inputs = as_model_saw(Table.read(Path(rows), DatasetSettings(**self.reading)), self.schema)
+            inputs = as_model_saw(
+                Table.read(Path(rows), DatasetSettings(**self.reading)), self.schema
+            )
         warn_of_strangers(inputs, self.schema)
         predicted = self.predict_inputs(inputs)
         return predicted.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else predicted

@@ -46,7 +46,7 @@ def fit_surrogates(
     for_network = [i for i in range(len(sets)) if i not in for_gp]
     fitted: dict[int, Surrogate] = {}
     if for_gp:
-        from dal.surrogates.gp import fit_gps
+        from dal.surrogates.gp.surrogate import fit_gps
 
         fitted.update(zip(for_gp, fit_gps([sets[i] for i in for_gp]), strict=True))
     starts = [previous[i] if previous else None for i in for_network]

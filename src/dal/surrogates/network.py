@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from dal.features.encoder import Encoder
 from dal.features.targets import Target, continued, fit_target
 from dal.nets.distances import nearest_centre
 from dal.nets.ensemble import Ensemble, TrainingJob, train_ensembles
@@ -23,14 +21,6 @@ from dal.surrogates.validation import CrossValidation, cross_validate
 
 MANY_LABELS = 500  # cross-validation has ten folds below this many labels, and then five
 WEIGHTED_ROWS = 20_000  # the candidates that importance weights are counted on
-CHUNK = 16_384
-
-
-def _encoded(encoder: Encoder, x: np.ndarray, device: torch.device) -> Tensor:
-    out = torch.empty(len(x), encoder.width, dtype=torch.float32, device=device)
-    for start in range(0, len(x), CHUNK):
-        out[start : start + CHUNK] = torch.from_numpy(encoder.encode(x[start : start + CHUNK]))
-    return out
 
 
 @dataclass(eq=False)
@@ -45,15 +35,16 @@ class NetworkSurrogate:
         return self.ensemble.target
 
     def encode(self, x: np.ndarray) -> Tensor:
-        domain = self.data.domain
-        return _encoded(domain.encoder(self.model.scaling, self.model.bins), x, domain.device)
+        return self.data.domain.encode(x, self.model.scaling, self.model.bins)
+
+    def chunks(self, x: np.ndarray) -> list[np.ndarray]:
+        return self.data.domain.encoder(self.model.scaling, self.model.bins).chunks(x)
 
     def networks(self) -> Sequence[Network]:
         return self.ensemble.networks()
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        chunks = np.split(x, range(CHUNK, len(x), CHUNK))
-        return np.concatenate([self.ensemble.predict(self.encode(chunk)) for chunk in chunks])
+        return np.concatenate([self.ensemble.predict(self.encode(own)) for own in self.chunks(x)])
 
     def sketch(self, x: np.ndarray, width: int = 64) -> Tensor:
         """Coordinates in which near rows are those that the first member takes as alike."""
@@ -100,8 +91,8 @@ class NetworkSurrogate:
         return NetworkIntervals.fit(self)
 
     def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
-        chunks = np.split(x, range(CHUNK, len(x), CHUNK))
-        return np.concatenate([self._intervals.half_width(self, own, level) for own in chunks])
+        parts = [self._intervals.half_width(self, chunk, level) for chunk in self.chunks(x)]
+        return np.concatenate(parts)
 
     @cached_property
     def _linearised(self) -> LinearisedNetwork:
@@ -125,8 +116,7 @@ def fit_networks(
         target, start = fit_target(data.labels, data.task, model.link), None
         if before and train.warm_start and (kept := continued(before.target, target)):
             target, start = kept, before.ensemble.stack
-        encoder = data.domain.encoder(model.scaling, model.bins)
-        inputs = _encoded(encoder, data.x, data.domain.device)
+        inputs = data.domain.encode(data.x, model.scaling, model.bins)
         steps = train.steps_for(len(data), initial=before is None)
         jobs.append(TrainingJob(inputs, data.labels, target, data.seed, steps, start))
     ensembles = train_ensembles(jobs, model, train, mask_seed)

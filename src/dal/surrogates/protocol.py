@@ -8,6 +8,7 @@ matrix of `dal.features.schema`.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -35,25 +36,37 @@ class Domain:
     device: torch.device
     _made: dict[Any, Any] = field(default_factory=dict, repr=False)
 
-    def cached(self, key: Any, make: Callable[[], T]) -> T:
-        """What `make` gives, computed once for all targets, folds and rounds on this domain."""
+    def cached(self, key: Any, make: Callable[[Schema, np.ndarray], T]) -> T:
+        """`make(schema, x)`, computed once for all targets, folds and rounds on this domain."""
         if key not in self._made:
-            self._made[key] = make()
+            self._made[key] = make(self.schema, self.x)
         return self._made[key]
 
     def encoder(self, scaling: str = "standard", bins: int = 0) -> Encoder:
-        return self.cached((scaling, bins), lambda: Encoder.of(self.schema, self.x, scaling, bins))
+        return self.cached((scaling, bins), partial(Encoder.of, scaling=scaling, bins=bins))
+
+    def encode(self, x: np.ndarray, scaling: str = "standard", bins: int = 0) -> Tensor:
+        """As a network takes the rows: float32, (rows, inputs), on the device."""
+        encoder = self.encoder(scaling, bins)
+        out = torch.empty(len(x), encoder.width, dtype=torch.float32, device=self.device)
+        for part, rows in zip(out.split(encoder.chunk), encoder.chunks(x), strict=True):
+            part.copy_(torch.from_numpy(encoder.encode(rows)))
+        return out
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """The labelled rows of one target. Rows of `x` may repeat: those are replicates."""
+    """The labelled rows of one target. Rows of `x` may repeat: those are replicates.
+
+    `sense` is 1 if the target is to be maximised, -1 if minimised, and otherwise 0.
+    """
 
     domain: Domain
     x: np.ndarray
     labels: np.ndarray
     task: str = "regression"
     seed: int = 0
+    sense: int = 0
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,1 +1,1 @@
-"""The Gaussian process surrogate."""
+"""A Gaussian process for few labels: a weighted mixture of members, fitted in stacks."""

@@ -1,0 +1,49 @@
+"""Count fingerprints of molecules, and the Tanimoto similarity between them."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+KINDS = ("morgan", "pairs")
+
+
+@cache
+def _generator(kind: str) -> Any:
+    from rdkit.Chem import rdFingerprintGenerator as generators
+
+    if kind == "morgan":
+        return generators.GetMorganGenerator(radius=2)
+    return generators.GetAtomPairGenerator()
+
+
+def unary_keys(molecule: Any, kind: str) -> np.ndarray:
+    """A 32-bit hash for each occurrence of each substructure.
+
+    A count of 3 gives three keys, so that shared keys number the sum of the lesser counts.
+    """
+    counts = _generator(kind).GetSparseCountFingerprint(molecule).GetNonzeroElements()
+    hashes = np.fromiter(counts, np.uint64, len(counts))
+    repeats = np.fromiter(counts.values(), np.int64, len(counts))
+    occurrence = np.arange(repeats.sum()) - np.repeat(repeats.cumsum() - repeats, repeats)
+    keys = np.repeat(hashes, repeats) + np.uint64(0x9E3779B1) * occurrence.astype(np.uint64)
+    return keys.astype(np.uint32)
+
+
+def tanimoto(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> np.ndarray:
+    """Shared keys over all keys, (len(first), len(second)). Two empty fingerprints are equal."""
+    from scipy import sparse
+
+    vocabulary = np.unique(np.concatenate([*second, np.zeros(1, np.uint32)]))
+
+    def incidence(fingerprints: Sequence[np.ndarray]) -> tuple[Any, np.ndarray]:
+        sizes, keys = np.array([len(own) for own in fingerprints]), np.concatenate(fingerprints)
+        places = np.searchsorted(vocabulary, keys).clip(max=len(vocabulary) - 1)
+        entries = (vocabulary[places] == keys).astype(np.float32), places, np.r_[0, sizes.cumsum()]
+        return sparse.csr_array(entries, shape=(len(sizes), len(vocabulary))), sizes
+
+    (rows, row_sizes), (columns, column_sizes) = incidence(first), incidence(second)
+    shared = rows @ columns.T.toarray()
+    union = row_sizes[:, None] + column_sizes - shared
+    return np.where(union > 0, shared / union.clip(1), 1.0)

@@ -1,0 +1,104 @@
+"""What a kernel sees of a row: its numbers in [0, 1], and channels of similarity for the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dal.features.fingerprints import KINDS
+from dal.features.molecules import Molecule
+from dal.features.numbers import Number
+from dal.features.schema import Schema
+
+SAMPLE = 5000
+FEW_MOLECULES = 30  # a column of no more is a list of reagents, and their identity counts too
+_QUANTILES = (np.arange(32) + 0.5) / 32
+_WIDTHS = (1e3, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6)  # of the range; the first is a straight line
+_EVEN_ENOUGH = 0.15  # the root mean squared distance of the quantiles from a uniform column's
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """u = (asinh((x - centre) / width) - low) / span, with `fill` for an empty cell.
+
+    Each field has shape (numbers,).
+    """
+
+    fill: np.ndarray
+    centre: np.ndarray
+    width: np.ndarray
+    low: np.ndarray
+    span: np.ndarray
+
+    @classmethod
+    def fit(cls, numbers: np.ndarray) -> "Scaling":
+        """A column stays straight unless it is far from even. Then it takes the evenest bend."""
+        least, most = np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)
+        sample = np.r_[[least, most], numbers[:: -(-len(numbers) // SAMPLE)]]
+        quantile = np.nanquantile if np.isnan(sample).any() else np.quantile
+        levels = quantile(sample, _QUANTILES, axis=0)
+        median = levels[len(levels) // 2]
+        options = []
+        for centre in (least, median):
+            for share in _WIDTHS:
+                width = share * (most - least)
+                low, high = np.arcsinh((np.array([least, most]) - centre) / width)
+                options.append(cls(median, centre, width, low, high - low))
+        ranks = (levels[:, None] < levels).mean(0) + (levels[:, None] == levels).mean(0) / 2
+        uneven = np.array([np.sqrt(np.mean((own(levels) - ranks) ** 2, 0)) for own in options])
+        best = (uneven + 0.005 * np.tile(np.arange(len(_WIDTHS)), 2)[:, None]).argmin(0)
+        best[uneven[0] < _EVEN_ENOUGH] = 0
+        fields = np.array([list(vars(own).values()) for own in options])
+        return cls(*fields[best, :, np.arange(len(best))].T)
+
+    def __call__(self, numbers: np.ndarray) -> np.ndarray:
+        filled = np.where(np.isnan(numbers), self.fill, numbers)
+        return (np.arcsinh((filled - self.centre) / self.width) - self.low) / self.span
+
+
+@dataclass(frozen=True)
+class KernelInputs:
+    """`numbers` are the positions of the numeric columns that vary.
+
+    A channel is a column's position and a way to compare two of its cells: "level" (1 if they are
+    equal), "gap" (1 if both or neither are empty), or a kind of fingerprint (Tanimoto).
+    """
+
+    schema: Schema
+    numbers: list[int]
+    scaling: Scaling
+    channels: list[tuple[int, str]]
+
+    @classmethod
+    def of(cls, schema: Schema, x: np.ndarray) -> "KernelInputs":
+        numbers, channels = [], []
+        for index, column in enumerate(schema.columns):
+            empty = np.isnan(x[:, index])
+            cells = x[~empty, index]
+            varies = len(cells) > 0 and cells.min() < cells.max()
+            if isinstance(column, Number):
+                numbers += [index] * int(varies)
+                channels += [(index, "gap")] * bool(empty.any() and len(cells))
+            elif isinstance(column, Molecule):
+                kinds = ("level", KINDS[0]) if len(np.unique(cells)) <= FEW_MOLECULES else KINDS
+                channels += [(index, kind) for kind in kinds]
+            elif varies or empty.any():
+                channels.append((index, "level"))
+        return cls(schema, numbers, Scaling.fit(x[:, numbers]), channels)
+
+    def units(self, x: np.ndarray) -> np.ndarray:
+        """Shape (rows, numbers)."""
+        return self.scaling(x[:, self.numbers])
+
+    def similarity(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Shape (channels, len(first), len(second))."""
+        found = np.empty((len(self.channels), len(first), len(second)))
+        for out, (index, kind) in zip(found, self.channels, strict=True):
+            left, right, column = first[:, index], second[:, index], self.schema.columns[index]
+            if kind == "gap":
+                out[:] = np.isnan(left)[:, None] == np.isnan(right)
+            elif kind == "level":
+                out[:] = np.fmax(left, -1)[:, None] == np.fmax(right, -1)  # NaN becomes -1
+            else:
+                assert isinstance(column, Molecule)
+                out[:] = column.similarity(left, right, kind)
+        return found

@@ -1,0 +1,146 @@
+"""A fitted mixture of Gaussian processes: its predictions and its posterior, in closed form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal.surrogates.gp.inputs import KernelInputs
+from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
+from dal.surrogates.gp.priors import Member
+
+
+@dataclass(frozen=True)
+class LabelWarp:
+    """From a member's latent value z to the target: low + span * (e^(w t) - 1) / (e^w - 1),
+    with t = centre + scale * z. The tensors have shape (members, 1)."""
+
+    low: float
+    span: float
+    w: Tensor
+    centre: Tensor
+    scale: Tensor
+
+    def shares(self, labels: np.ndarray) -> np.ndarray:
+        return (labels - self.low) / (self.span or 1.0)
+
+    @property
+    def straight_from(self) -> Tensor:
+        """Beyond this exponent, well past the labels, a straight line takes over."""
+        return self.w.relu() + 1
+
+    def __call__(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+        """The target's values, and their slopes by z. All are (members, rows)."""
+        exponent = self.w * (self.centre + self.scale * latent)
+        bent = torch.minimum(exponent, self.straight_from)
+        growth, unit = bent.exp(), self.span / torch.expm1(self.w)
+        values = self.low + unit * (growth * (1 + exponent - bent) - 1)
+        return values, unit * growth * self.w * self.scale
+
+
+class Moments(NamedTuple):
+    """In the target's units, each (rows,). `noise` is the variance that a measurement adds."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    noise: np.ndarray
+
+    @property
+    def deviation(self) -> np.ndarray:
+        """Of a new measurement."""
+        return np.sqrt(self.variance + self.noise)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """With K a member's covariance of the labelled rows `x`, and z its latent labels, `alpha` is
+    K^-1 z and `root` the inverse of K's Cholesky factor."""
+
+    inputs: KernelInputs
+    x: np.ndarray
+    kernel: Kernel
+    label_warp: LabelWarp
+    noise: Tensor  # (members, 1)
+    weights: Tensor  # (members,)
+    alpha: Tensor  # (members, labels)
+    root: Tensor  # (members, labels, labels)
+    members: Sequence[Member] = ()
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.alpha.device)
+
+    def embed(self, x: np.ndarray) -> Embedding:
+        units = self.tensor(self.inputs.units(x))
+        return self.kernel.embed(extended_warp(units, self.kernel.warps[:, None]))
+
+    @cached_property
+    def labelled(self) -> Embedding:
+        return self.embed(self.x)
+
+    def cross(self, x: np.ndarray, rows: Embedding) -> Tensor:
+        """The prior covariance of these rows with the labelled ones, (members, rows, labels)."""
+        return self.kernel(rows, self.labelled, self.tensor(self.inputs.similarity(x, self.x)))
+
+    def _chunks(self, x: np.ndarray) -> list[np.ndarray]:
+        floats = len(self.weights) * (len(self.x) + self.kernel.amplitudes[0].numel())
+        size = max(128, (1 << 18 if self.alpha.device.type == "cpu" else 1 << 24) // floats)
+        return np.split(x, range(size, len(x), size))
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """The weighted mean of the members' medians."""
+        parts = []
+        for chunk in self._chunks(x):
+            latent = (self.cross(chunk, self.embed(chunk)) @ self.alpha[..., None])[..., 0]
+            parts.append((self.weights @ self.label_warp(latent)[0]).cpu().numpy())
+        return np.concatenate(parts)
+
+    def moments(self, x: np.ndarray) -> Moments:
+        parts = (MixturePosterior(self, chunk) for chunk in self._chunks(x))
+        stacked = [torch.stack([own.mean, own.variance, own.noise]).cpu().numpy() for own in parts]
+        return Moments(*np.concatenate(stacked, axis=1))
+
+    def leave_one_out_scores(self) -> np.ndarray:
+        """Each latent label's distance from what the others predict, in deviations."""
+        return (self.weights @ (self.alpha / self.root.square().sum(1).sqrt())).cpu().numpy()
+
+    def held_out(self, labels: np.ndarray, rows: np.ndarray) -> Moments:
+        """At these labelled rows, from all the others, with the hyperparameters as they are."""
+        warp, places = self.label_warp, self.tensor(rows)
+        latent = extended_warp(self.tensor(warp.shares(labels[rows])), warp.w) - warp.centre
+        covariance = torch.linalg.inv(self.root[..., places].mT @ self.root[..., places])
+        latent = latent / warp.scale - (covariance @ self.alpha[:, places, None])[..., 0]
+        values, slopes = warp(latent)
+        mean, variance = self.weights @ values, (covariance.diagonal(0, 1, 2) - self.noise).relu()
+        spread = slopes.square() * variance + (values - mean).square()
+        parts = mean, self.weights @ spread, self.weights @ (slopes.square() * self.noise)
+        return Moments(*(part.cpu().numpy() for part in parts))
+
+
+class MixturePosterior:
+    """A normal with the mixture's moments. Each member's label warp is linearised at its mean."""
+
+    def __init__(self, mixture: Mixture, x: np.ndarray) -> None:
+        self.mixture, self.x, self.rows = mixture, x, mixture.embed(x)
+        cross, weights = mixture.cross(x, self.rows), mixture.weights
+        self.explained = cross @ mixture.root.mT
+        values, self.slopes = mixture.label_warp((cross @ mixture.alpha[..., None])[..., 0])
+        self.mean = weights @ values
+        self.offsets = values - self.mean
+        latent = mixture.kernel.diagonal(self.rows) - self.explained.square().sum(-1)
+        self.variance = weights @ (self.slopes.square() * latent.relu() + self.offsets.square())
+        self.noise = weights @ (self.slopes.square() * mixture.noise)
+
+    def covariance(self, rows: Tensor, columns: Tensor) -> Tensor:
+        mixture = self.mixture
+        first, second = (self.x[own.cpu().numpy()] for own in (rows, columns))
+        similarity = mixture.tensor(mixture.inputs.similarity(first, second))
+        each = mixture.kernel(self.rows.take(rows), self.rows.take(columns), similarity)
+        each.baddbmm_(self.explained[:, rows], self.explained[:, columns].mT, alpha=-1)
+        each *= (mixture.weights[:, None] * self.slopes[:, rows])[..., None]
+        each *= self.slopes[:, None, columns]
+        between = (mixture.weights[:, None] * self.offsets[:, rows]).T @ self.offsets[:, columns]
+        return each.sum(0).add_(between)
