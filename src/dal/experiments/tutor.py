@@ -50,7 +50,7 @@ def each_repeat(study: Study, work: Callable[[int], Tables], first: dict[str, An
         study.folder.publish(part, **frames)
 
 
-class _Examiner:
+class _TestSet:
     """The only holder of test labels."""
 
     def __init__(self, data: TrainingData, x: np.ndarray, labels: np.ndarray, extra: Cost) -> None:
@@ -63,9 +63,9 @@ class _Examiner:
             return judged | {"test_accuracy": scores["accuracy"]}
         return scores | ({} if error is None else {"val_rmse": error})
 
-    def network(self, graph: SparseNetwork, error: float | None = None) -> dict[str, Any]:
-        params, flops = map(sum, zip(self.data.cost(graph), self.extra, strict=True))
-        scores = self.scores(predictions(graph, self.data, self.x), error)
+    def network(self, network: SparseNetwork, error: float | None = None) -> dict[str, Any]:
+        params, flops = map(sum, zip(self.data.cost(network), self.extra, strict=True))
+        scores = self.scores(predictions(network, self.data, self.x), error)
         return scores | {"params": params, "flops": flops}
 
     def line(self, name: str, model: ScoredNetwork) -> dict[str, Any]:
@@ -91,7 +91,7 @@ def _repeat(study: Study, repeat: int) -> Tables:
 
     encoder, data = prepare(*given, for_dnn1(settings), seed, study.device)
     baseline = tutor_of(data, "plain")
-    dnn1 = _Examiner(data, encoder.transform(unseen), truth, Cost(0, 0)).line(
+    dnn1 = _TestSet(data, encoder.transform(unseen), truth, Cost(0, 0)).line(
         "dnn1", baseline.plain()
     )
     began = time.monotonic()
@@ -103,18 +103,20 @@ def _repeat(study: Study, repeat: int) -> Tables:
         data, x, extra = projection.applied(data), projection(x), projection.cost
     outcome = (baseline if data is baseline.data else tutor_of(data, "tutored")).run(x)
     details = outcome.details | {"labelled": len(labelled), "seconds": time.monotonic() - began}
-    examiner, saved = _Examiner(data, x, truth, extra), outcome.final.network.arrays()
+    test_set, saved = _TestSet(data, x, truth, extra), outcome.final.network.arrays()
     details |= {"neurons": outcome.final.network.hidden, "depth": depth(saved)}
     if settings.tutor.pca == 1:
         details |= _keep_model(study, repeat, as_model(encoder, data, outcome), unseen, truth)
     if settings.tutor.sharing:
-        details["shared"] = _shared(outcome, examiner, settings.tutor.effort)
+        details["shared"] = _shared(outcome, test_set, settings.tutor.effort)
     teacher = {"model": "teacher", "n_train": outcome.teacher["rows"]}
-    teacher |= examiner.scores(outcome.probed, outcome.teacher["error"])
+    teacher |= test_set.scores(outcome.probed, outcome.teacher["error"])
     return {
-        "metrics": [teacher, dnn1, *(examiner.line(*item) for item in outcome.models.items())],
+        "metrics": [teacher, dnn1, *(test_set.line(*item) for item in outcome.models.items())],
         "details": [details],
-        "sizes": [{"step": i, **examiner.network(graph)} for i, graph in enumerate(outcome.path)],
+        "sizes": [
+            {"step": i, **test_set.network(network)} for i, network in enumerate(outcome.path)
+        ],
     }
 
 
@@ -130,9 +132,9 @@ def _keep_model(
     return found
 
 
-def _shared(outcome: Outcome, examiner: _Examiner, effort: float) -> float:
+def _shared(outcome: Outcome, test_set: _TestSet, effort: float) -> float:
     best = min(outcome.models.values(), key=lambda model: model.error).network
-    scores = examiner.network(shared_network(best, examiner.data, outcome.lessons.x, effort))
+    scores = test_set.network(shared_network(best, test_set.data, outcome.synthetic.x, effort))
     return scores["test_accuracy" if "test_accuracy" in scores else "rmse"]
 
 

@@ -19,13 +19,15 @@ def network_cost(saved: Mapping[str, np.ndarray], squashed: np.ndarray | None = 
     Plain scaling folds into the weights and is free. An input that is read and `squashed` adds
     its centre and scale, and the work of applying them.
     """
-    links = len(saved["weights"])
+    connections = len(saved["weights"])
     extra = 0 if squashed is None else int(np.isin(squashed, saved["sources"]).sum())
-    return Cost(links + len(saved["biases"]) + 2 * extra, 2 * links + _SQUASH_FLOPS * extra)
+    return Cost(
+        connections + len(saved["biases"]) + 2 * extra, 2 * connections + _SQUASH_FLOPS * extra
+    )
 
 
 def depth(saved: Mapping[str, np.ndarray]) -> int:
-    """The links on the longest path from an input to an output."""
+    """The connections on the longest path from an input to an output."""
     depths = [0] * int(saved["inputs"][0])
     for sources in np.split(saved["sources"], saved["starts"][1:-1]):
         depths.append(1 + max((depths[source] for source in sources), default=0))

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import torch
 
 from dal.errors import SettingError
+
+_BACKENDS: tuple[Any, ...] = (torch.backends.cuda, torch.backends.mkldnn)
 
 
 def pick_device(name: str, worker: int = 0) -> torch.device:
@@ -54,19 +56,45 @@ def stack_limit(floats: int, device: torch.device) -> int:
 
 
 @contextmanager
-def _precision(mode: str) -> Iterator[None]:
-    matmul = cast(Any, torch.backends.mkldnn).matmul
-    before, matmul.fp32_precision = matmul.fp32_precision, mode
+def _precision(backend: Any, mode: str) -> Iterator[None]:
+    """How this backend may round float32 matrix products."""
+    before, backend.matmul.fp32_precision = backend.matmul.fp32_precision, mode
     try:
         yield
     finally:
-        matmul.fp32_precision = before
+        backend.matmul.fp32_precision = before
+
+
+@contextmanager
+def neutral_torch() -> Iterator[None]:
+    """Torch's own defaults within the block, and the caller's settings again after it.
+
+    It undoes a default dtype, a default device, autocast, inference mode and reduced precision in
+    matrix products (TF32), and touches only those that the caller has changed. As a decorator, it
+    is `@neutral_torch()`.
+    """
+    with ExitStack() as stack:
+        if torch.get_default_dtype() != torch.float32:
+            stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+            torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        for kind in ("cpu", "cuda", "mps"):
+            if torch.is_autocast_enabled(kind):
+                stack.enter_context(torch.autocast(kind, enabled=False))
+        if torch.is_inference_mode_enabled():
+            stack.enter_context(torch.inference_mode(False))
+            stack.enter_context(torch.no_grad())
+        for backend in _BACKENDS:
+            if backend.matmul.fp32_precision in ("tf32", "bf16"):
+                stack.enter_context(_precision(backend, "ieee"))
+        yield
 
 
 @cache
 def _onednn_is_exact() -> bool:
     x = torch.randn(2, 256, 256, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
-    with _precision("bf16"):
+    with _precision(torch.backends.mkldnn, "bf16"):
         product = x @ x
     return bool((product - x.double() @ x.double()).abs().max() < 1e-3)
 
@@ -81,7 +109,7 @@ def fast_products(worthwhile: bool = True) -> Iterator[None]:
     oneDNN costs more for each call, so small products are not `worthwhile`.
     """
     if worthwhile and _onednn_is_exact():
-        with _precision("bf16"):
+        with _precision(torch.backends.mkldnn, "bf16"):
             yield
     else:
         yield

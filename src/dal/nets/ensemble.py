@@ -69,15 +69,15 @@ def train_ensembles(
     for index, job in enumerate(jobs):
         size = min(settings.batch_size, len(job.labels))
         kinds.setdefault((job.steps, size, job.target.loss, job.target.outputs), []).append(index)
-    learners: dict[int, Ensemble] = {}
+    ensembles: dict[int, Ensemble] = {}
     for alike in kinds.values():
         widths = [max(jobs[i].x.shape[1] for i in alike), *model.hidden]
         floats = sum(5 * a * b + 3 * settings.batch_size * b for a, b in pairwise(widths))
         room = max(1, stack_limit(floats, jobs[0].x.device) // model.members)
         for part in np.array_split(alike, -(-len(alike) // room)):
             together = _fit([jobs[i] for i in part], model, settings, mask_seed)
-            learners.update(zip(part.tolist(), together, strict=True))
-    return [learners[index] for index in range(len(jobs))]
+            ensembles.update(zip(part.tolist(), together, strict=True))
+    return [ensembles[index] for index in range(len(jobs))]
 
 
 def _fit(

@@ -31,7 +31,7 @@ class SparseNetwork:
 
     @classmethod
     def blank(cls, inputs: int, widths: list[int], device: torch.device) -> "SparseNetwork":
-        """Stages of these widths, with no link."""
+        """Stages of these widths, with no connection."""
         bounds = [0, *np.cumsum(widths).tolist()]
         weight = torch.zeros(bounds[-1], inputs + bounds[-2], device=device)
         linear = torch.arange(bounds[-1], device=device) >= bounds[-2]
@@ -43,12 +43,12 @@ class SparseNetwork:
         layers = [
             (w[member], b[member, 0]) for w, b in zip(stack.weights, stack.biases, strict=True)
         ]
-        graph = cls.blank(len(layers[0][0]), [len(b) for _, b in layers], layers[0][0].device)
+        network = cls.blank(len(layers[0][0]), [len(b) for _, b in layers], layers[0][0].device)
         source = 0
-        for (weight, bias), (start, end) in zip(layers, pairwise(graph.bounds), strict=True):
+        for (weight, bias), (start, end) in zip(layers, pairwise(network.bounds), strict=True):
             block = slice(start, end), slice(source, source := source + len(weight))
-            graph.weight[block], graph.mask[block], graph.bias[start:end] = weight.T, 1, bias
-        return graph
+            network.weight[block], network.mask[block], network.bias[start:end] = weight.T, 1, bias
+        return network
 
     @property
     def hidden(self) -> int:
@@ -59,7 +59,7 @@ class SparseNetwork:
         return self.weight.shape[1] - self.hidden
 
     @property
-    def links(self) -> int:
+    def connections(self) -> int:
         return int(self.mask.count_nonzero())
 
     @property
@@ -76,14 +76,14 @@ class SparseNetwork:
         )
 
     def allowed(self) -> Tensor:
-        """True for every link that may exist."""
+        """True for every connection that may exist."""
         allowed = torch.zeros_like(self.mask, dtype=torch.bool)
         for start, end in pairwise(self.bounds):
             allowed[start:end, : self.inputs + start] = True
         return allowed
 
     def _spans(self) -> list[tuple[slice, slice]]:
-        """Each stage's neurons, and the run of sources that holds its links."""
+        """Each stage's neurons, and the run of sources that holds its connections."""
         spans = []
         for start, end in pairwise(self.bounds):
             used = self.mask[start:end].any(0).nonzero()[:, 0].tolist() or [0]
@@ -129,10 +129,10 @@ class SparseNetwork:
             None
         ]
 
-    def signals(self, x: Tensor, y: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
+    def activations_and_deltas(self, x: Tensor, y: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
         """The sources' values and the neurons' deltas, with rows last.
 
-        `deltas @ values.T` is the gradient of the effective weight, for dormant links too.
+        `deltas @ values.T` is the gradient of the effective weight, for dormant connections too.
         """
         values, spans = self._values(x), self._spans()
         outputs = self._forward(values, spans, self._floors())
@@ -175,19 +175,19 @@ class SparseNetwork:
 
     def compacted(self) -> "SparseNetwork":
         """The same function without the neurons that have no input or no output."""
-        graph, inputs = self.copy(), self.inputs
-        graph.mask *= graph.weight != 0
+        network, inputs = self.copy(), self.inputs
+        network.mask *= network.weight != 0
         while True:
-            hidden = graph.hidden
-            fed, heard = graph.mask[:hidden].any(1), graph.mask[:, inputs:].any(0)
+            hidden = network.hidden
+            fed, heard = network.mask[:hidden].any(1), network.mask[:, inputs:].any(0)
             if (fed & heard).all():
-                return graph
-            constants = graph.bias[:hidden].maximum(graph._floors()[:hidden, 0]) * ~fed
-            graph.bias += graph.weight[:, inputs:] @ constants
-            graph = graph.keeping((fed & heard).nonzero()[:, 0])
+                return network
+            constants = network.bias[:hidden].maximum(network._floors()[:hidden, 0]) * ~fed
+            network.bias += network.weight[:, inputs:] @ constants
+            network = network.keeping((fed & heard).nonzero()[:, 0])
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The active links alone, neuron by neuron: neuron i has those from `starts[i]` on."""
+        """The active connections alone, neuron by neuron: neuron i has those from `starts[i]` on."""
         mask = self.mask.cpu().numpy() != 0
         return {
             "starts": np.r_[0, mask.sum(1).cumsum()].astype(np.int32),
@@ -201,9 +201,14 @@ class SparseNetwork:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], device: torch.device) -> "SparseNetwork":
-        graph = cls.blank(int(arrays["inputs"][0]), np.diff(arrays["bounds"]).tolist(), device)
-        neurons = np.repeat(np.arange(len(graph.bias)), np.diff(arrays["starts"]))
-        links = neurons, arrays["sources"].astype(np.int64)
-        graph.weight[links], graph.mask[links] = torch.tensor(arrays["weights"], device=device), 1
-        graph.bias[:], graph.linear[:] = (torch.tensor(arrays[key]) for key in ("biases", "linear"))
-        return graph
+        network = cls.blank(int(arrays["inputs"][0]), np.diff(arrays["bounds"]).tolist(), device)
+        neurons = np.repeat(np.arange(len(network.bias)), np.diff(arrays["starts"]))
+        connections = neurons, arrays["sources"].astype(np.int64)
+        network.weight[connections], network.mask[connections] = (
+            torch.tensor(arrays["weights"], device=device),
+            1,
+        )
+        network.bias[:], network.linear[:] = (
+            torch.tensor(arrays[key]) for key in ("biases", "linear")
+        )
+        return network

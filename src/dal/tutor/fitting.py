@@ -94,7 +94,7 @@ def plain_network(data: TrainingData, effort: float) -> SparseNetwork:
         stack = new_stack(data, hidden, 1, "dnn1")
         train_keeping_best(stack, real_examples(data), data, settings, steps)
         fits.append(SparseNetwork.from_stack(stack))
-    return min(fits, key=lambda fit: (validation_error(fit, data), fit.links))
+    return min(fits, key=lambda fit: (validation_error(fit, data), fit.connections))
 
 
 def scaled(steps: int, effort: float) -> int:

@@ -21,32 +21,32 @@ NEW_NEURONS = 0.1  # as a share of those there are
 
 
 def _mixed(
-    data: TrainingData, lessons: SyntheticRows, random: np.random.Generator, epochs: int
+    data: TrainingData, synthetic: SyntheticRows, random: np.random.Generator, epochs: int
 ) -> Examples:
     """Each epoch holds the training rows six times over, and a sixth as many synthetic ones."""
-    drawn = random.integers(len(lessons.x), size=epochs * len(data.train))
-    x = data.tensor(np.concatenate([data.x[data.train], lessons.x[drawn]]))
-    y = data.tensor(np.concatenate([data.y[data.train], lessons.y[drawn]]))
+    drawn = random.integers(len(synthetic.x), size=epochs * len(data.train))
+    x = data.tensor(np.concatenate([data.x[data.train], synthetic.x[drawn]]))
+    y = data.tensor(np.concatenate([data.y[data.train], synthetic.y[drawn]]))
     real = np.tile(np.arange(len(data.train)), 6 * epochs)
     return Examples(x, y, [np.r_[real, len(data.train) + np.arange(len(drawn))]], data.target.loss)
 
 
 def _grown(
-    graph: SparseNetwork, way: str, epoch: Examples, settings: GrowthSettings, seed: int
+    network: SparseNetwork, way: str, epoch: Examples, settings: GrowthSettings, seed: int
 ) -> SparseNetwork:
     loss = LOSSES[epoch.loss]
     if way == "gradient":
-        return surgery.grow_by_gradient(graph, epoch.x, epoch.y, loss, settings.percentile)
+        return surgery.grow_by_gradient(network, epoch.x, epoch.y, loss, settings.percentile)
     if way == "neuron":
-        count = max(1, round(NEW_NEURONS * graph.hidden))
-        return surgery.grow_neurons(graph, epoch.x, epoch.y, loss, count, seed)
-    return surgery.grow_all(graph)
+        count = max(1, round(NEW_NEURONS * network.hidden))
+        return surgery.grow_neurons(network, epoch.x, epoch.y, loss, count, seed)
+    return surgery.grow_all(network)
 
 
 def grow_and_prune(
     start: SparseNetwork,
     data: TrainingData,
-    lessons: SyntheticRows,
+    synthetic: SyntheticRows,
     params: int,
     settings: GrowthSettings,
     effort: float,
@@ -54,36 +54,36 @@ def grow_and_prune(
     """The best, on validation, of the pruned networks. None has more than `params` parameters."""
     random, pruned = np.random.default_rng(derive(data.seed, "growth")), []
 
-    def learn(graph: SparseNetwork, epochs: int) -> None:
-        examples = _mixed(data, lessons, random, epochs)
+    def learn(network: SparseNetwork, epochs: int) -> None:
+        examples = _mixed(data, synthetic, random, epochs)
         steps = scaled(max(20 * epochs, len(examples.rows[0]) // TRAINING.batch_size), effort)
-        train(graph, examples, TRAINING, steps=steps, seeds=[int(random.integers(1 << 31))])
+        train(network, examples, TRAINING, steps=steps, seeds=[int(random.integers(1 << 31))])
 
-    graph = surgery.staged(start, settings.stage_width)
+    network = surgery.staged(start, settings.stage_width)
     for iteration in track(range(settings.iterations), "grow and prune"):
         way = settings.ways[iteration % len(settings.ways)]
-        graph = _grown(
-            graph, way, _mixed(data, lessons, random, 1), settings, data.seed + iteration
+        network = _grown(
+            network, way, _mixed(data, synthetic, random, 1), settings, data.seed + iteration
         )
-        learn(graph, settings.epochs)
+        learn(network, settings.epochs)
         for slack, share in CUTS:
-            graph = _within(graph, int(slack * params), data)
-            learn(graph, math.ceil(share * settings.epochs))
-        pruned.append(graph.compacted())
-    return min(pruned, key=lambda own: (validation_error(own, data), own.links))
+            network = _within(network, int(slack * params), data)
+            learn(network, math.ceil(share * settings.epochs))
+        pruned.append(network.compacted())
+    return min(pruned, key=lambda own: (validation_error(own, data), own.connections))
 
 
-def _within(graph: SparseNetwork, params: int, data: TrainingData) -> SparseNetwork:
-    """The most links, by size, that fit beside the biases of the neurons that they keep alive."""
-    low, high = 0, min(params, graph.links)
-    best = graph.keeping(torch.zeros(0, dtype=torch.int64, device=data.device))
+def _within(network: SparseNetwork, params: int, data: TrainingData) -> SparseNetwork:
+    """The most connections, by size, that fit beside the biases of the neurons that they keep alive."""
+    low, high = 0, min(params, network.connections)
+    best = network.keeping(torch.zeros(0, dtype=torch.int64, device=data.device))
     surgery.prune(best, 0)
     while low <= high:
-        links, trial = (low + high) // 2, graph.copy()
-        surgery.prune(trial, links)
+        connections, trial = (low + high) // 2, network.copy()
+        surgery.prune(trial, connections)
         trial = trial.compacted()
         if data.cost(trial).params <= params:
-            best, low = trial, links + 1
+            best, low = trial, connections + 1
         else:
-            high = links - 1
+            high = connections - 1
     return best

@@ -23,7 +23,7 @@ Product = tuple[dict[str, Any], Arrays]
 StageCache = Callable[[str, Callable[[], Product]], Product]
 """Gives a stage's product by name, from a checkpoint or else by calling the function."""
 
-REAL = "real"  # the lessons that are the teacher's own training rows
+REAL = "real"  # the synthetic that are the teacher's own training rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Outcome:
 
     teacher: dict[str, Any]
     probed: np.ndarray
-    lessons: SyntheticRows
+    synthetic: SyntheticRows
     models: dict[str, ScoredNetwork] = field(default_factory=dict)
     path: list[SparseNetwork] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
@@ -59,10 +59,10 @@ def _beats_a_guess(data: TrainingData, losses: np.ndarray, rows: np.ndarray) -> 
 
 class Tutor:
     def __init__(
-        self, data: TrainingData, settings: RunSettings, keeper: StageCache | None = None
+        self, data: TrainingData, settings: RunSettings, cache: StageCache | None = None
     ) -> None:
         self.data, self.settings, self.effort = data, settings, settings.tutor.effort
-        self.keeper: StageCache = keeper or (lambda _, make: make())
+        self.cache: StageCache = cache or (lambda _, make: make())
         self._made: dict[str, dict[str, SparseNetwork]] = {}
 
     def _networks(
@@ -70,11 +70,11 @@ class Tutor:
     ) -> dict[str, SparseNetwork]:
         def product() -> Product:
             with progress.task(stage, 1):
-                graphs = make()
-            return {"names": list(graphs)}, nest({k: g.arrays() for k, g in graphs.items()})
+                networks = make()
+            return {"names": list(networks)}, nest({k: g.arrays() for k, g in networks.items()})
 
         if stage not in self._made:
-            notes, arrays = self.keeper(stage, product)
+            notes, arrays = self.cache(stage, product)
             saved, device = unnest(arrays), self.data.device
             self._made[stage] = {
                 k: SparseNetwork.from_arrays(saved[k], device) for k in notes["names"]
@@ -85,8 +85,8 @@ class Tutor:
         return ScoredNetwork(network, len(self.data.train), validation_error(network, self.data))
 
     def plain(self) -> ScoredNetwork:
-        graphs = self._networks("dnn1", lambda: {"dnn1": plain_network(self.data, self.effort)})
-        return self._validated(graphs["dnn1"])
+        networks = self._networks("dnn1", lambda: {"dnn1": plain_network(self.data, self.effort)})
+        return self._validated(networks["dnn1"])
 
     def _teach(self, probe: np.ndarray) -> Product:
         """The probe is only predicted: nothing is learned or chosen from it."""
@@ -120,63 +120,70 @@ class Tutor:
         if (settings.tutor.max_params or least) < least:
             raise SettingError(f"tutor.max_params must be at least {least} for this target.")
         rows = data.x[:0] if probe is None else probe
-        teacher, arrays = self.keeper("teacher", lambda: self._teach(rows))
+        teacher, arrays = self.cache("teacher", lambda: self._teach(rows))
         parts = unnest(arrays)
-        lessons = {
+        synthetic = {
             name: SyntheticRows(**parts[name]) for name in samplers.candidates(settings.sampler)
         }
-        courses = {
+        distillations = {
             name: distil.Distillation(data, own, SyntheticRows(**parts[REAL]), teacher["error"])
-            for name, own in lessons.items()
+            for name, own in synthetic.items()
         }
-        found = self._second(lessons, courses, teacher["rows"])
-        scheme, sampler = min(found, key=lambda key: (found[key].error, found[key].network.links))
-        outcome = Outcome(teacher, data.target.restore(parts["probe"]["y"]), lessons[sampler])
+        found = self._second(synthetic, distillations, teacher["rows"])
+        scheme, sampler = min(
+            found, key=lambda key: (found[key].error, found[key].network.connections)
+        )
+        outcome = Outcome(teacher, data.target.restore(parts["probe"]["y"]), synthetic[sampler])
         for letter in "ab":
             if own := [model for key, model in found.items() if key[0] == letter]:
                 outcome.models[f"scheme_{letter}"] = min(own, key=lambda model: model.error)
         outcome.models["dnn2"] = found[scheme, sampler]
         outcome.details = {"teacher": teacher["about"], "sampler": sampler, "scheme": scheme}
-        outcome.details["drawn"] = len(lessons[sampler].x) + teacher["rejected"].get(sampler, 0)
+        outcome.details["drawn"] = len(synthetic[sampler].x) + teacher["rejected"].get(sampler, 0)
         outcome.details["rejected"] = teacher["rejected"].get(sampler, 0)
         if settings.tutor.shrink != "none":
-            self._third(outcome, courses[sampler])
+            self._third(outcome, distillations[sampler])
         return outcome
 
     def _second(
         self,
-        lessons: dict[str, SyntheticRows],
-        courses: dict[str, distil.Distillation],
+        synthetic: dict[str, SyntheticRows],
+        distillations: dict[str, distil.Distillation],
         taught: int,
     ) -> dict[tuple[str, str], ScoredNetwork]:
         """Every candidate for DNN 2, by scheme and sampler."""
         scheme = self.settings.scheme.name
         if scheme == "student":
             students = self._networks(
-                "dnn2", lambda: {k: distil.student(c, self.effort) for k, c in courses.items()}
+                "dnn2",
+                lambda: {k: distil.student(c, self.effort) for k, c in distillations.items()},
             )
             return {
-                (scheme, name): ScoredNetwork(graph, taught, courses[name].expected_error(graph))
-                for name, graph in students.items()
+                (scheme, name): ScoredNetwork(
+                    network, taught, distillations[name].expected_error(network)
+                )
+                for name, network in students.items()
             }
         plain, letters = self.plain().network, "ab" if scheme == "best" else scheme
-        graphs = self._networks(
-            "dnn2", lambda: paper_schemes(self.data, lessons, plain, letters, self.effort)
+        networks = self._networks(
+            "dnn2", lambda: paper_schemes(self.data, synthetic, plain, letters, self.effort)
         )
-        return {(name[0], name[2:]): self._validated(graph) for name, graph in graphs.items()}
+        return {(name[0], name[2:]): self._validated(network) for name, network in networks.items()}
 
-    def _third(self, outcome: Outcome, course: distil.Distillation) -> None:
+    def _third(self, outcome: Outcome, distillation: distil.Distillation) -> None:
         data, settings, second = self.data, self.settings, outcome.models["dnn2"]
         if settings.tutor.shrink == "gradual":
             made = self._networks(
-                "dnn3", lambda: distil.shrink(second.network, course, settings.tutor)
+                "dnn3", lambda: distil.shrink(second.network, distillation, settings.tutor)
             )
             outcome.path = list(made.values())
-            best = distil.choose(outcome.path, course, settings.tutor)
-            outcome.models["dnn3"] = ScoredNetwork(best, second.rows, course.expected_error(best))
+            best = distil.choose(outcome.path, distillation, settings.tutor)
+            outcome.models["dnn3"] = ScoredNetwork(
+                best, second.rows, distillation.expected_error(best)
+            )
             return
         share = int(settings.growth.keep * data.cost(self.plain().network).params)
         params = max(data.target.outputs + 3, min(share, settings.tutor.max_params or share))
-        arguments = second.network, data, outcome.lessons, params, settings.growth, self.effort
-        graphs = self._networks("dnn3", lambda: {"dnn3": grow_and_prune(*arguments)})
-        outcome.models["dnn3"] = self._validated(graphs["dnn3"])
+        arguments = second.network, data, outcome.synthetic, params, settings.growth, self.effort
+        networks = self._networks("dnn3", lambda: {"dnn3": grow_and_prune(*arguments)})
+        outcome.models["dnn3"] = self._validated(networks["dnn3"])

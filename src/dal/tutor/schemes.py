@@ -47,7 +47,7 @@ def shared_network(
 
 def paper_schemes(
     data: TrainingData,
-    lessons: Mapping[str, SyntheticRows],
+    synthetic: Mapping[str, SyntheticRows],
     plain: SparseNetwork,
     names: str,
     effort: float,
@@ -58,16 +58,16 @@ def paper_schemes(
     pretrained network with DNN 1 under a head, and trains the whole on real rows.
     """
     hidden = [end - start for start, end in pairwise(plain.bounds[:-1])]
-    stack = _pretrained(data, hidden, list(lessons.values()), effort)
+    stack = _pretrained(data, hidden, list(synthetic.values()), effort)
     steps = scaled(max(FINE_TUNING.steps, 20 * len(data.train) // FINE_TUNING.batch_size), effort)
     networks = {}
     if "b" in names:
-        for member, sampler in enumerate(lessons):
+        for member, sampler in enumerate(synthetic):
             networks[f"b {sampler}"] = both = joined(SparseNetwork.from_stack(stack, member), plain)
             train_keeping_best(both, real_examples(data), data, FINE_TUNING, steps)
     if "a" in names:
-        train_keeping_best(stack, real_examples(data, len(lessons)), data, FINE_TUNING, steps)
+        train_keeping_best(stack, real_examples(data, len(synthetic)), data, FINE_TUNING, steps)
         networks |= {
-            f"a {name}": SparseNetwork.from_stack(stack, i) for i, name in enumerate(lessons)
+            f"a {name}": SparseNetwork.from_stack(stack, i) for i, name in enumerate(synthetic)
         }
     return networks
