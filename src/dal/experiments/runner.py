@@ -17,9 +17,9 @@ from dal.settings import RunSettings
 from dal.tutor.samplers import candidates
 
 
-def _later(module: str) -> Callable[[Study], object]:
+def _later(module: str, name: str = "repeats") -> Callable[[Study], object]:
     """These import scikit-learn, which active learning need not wait for."""
-    return lambda study: import_module(f"dal.experiments.{module}").repeats(study)
+    return lambda study: getattr(import_module(f"dal.experiments.{module}"), name)(study)
 
 
 PROTOCOLS: dict[str, Callable[[Study], object]] = {
@@ -27,6 +27,7 @@ PROTOCOLS: dict[str, Callable[[Study], object]] = {
     "dolan_more": active.dolan_more,
     "uncertainty": active.uncertainty,
     "best_rows": _later("best_rows"),
+    "best_rows_first": _later("best_rows", "first_goal"),
     "tutor": _later("tutor"),
     "pictures": _later("pictures"),
     "active_tutor": _later("active_tutor"),

@@ -12,6 +12,7 @@ from dal.report.parts import (
     Section,
     Table,
     draw_curves,
+    filled_columns,
     legend_below,
     literal,
     log_axis,
@@ -103,8 +104,7 @@ def _summary(metrics: pd.DataFrame, rounds: int) -> pd.DataFrame:
             if "coverage" in last and "estimated_error" not in last:
                 line["coverage"] = f"{last['coverage'].mean():.1%}"
             lines.append(line)
-    table = pd.DataFrame(lines).fillna("")
-    return table.loc[:, (table != "").any()]
+    return filled_columns(lines)
 
 
 def _against_random(rows: pd.DataFrame, strategy: str, rounds: int) -> dict[str, str]:
@@ -141,25 +141,25 @@ def _trust(metrics: pd.DataFrame) -> Table:
         "estimate / error": np.exp(means["log_ratio"]).map("{:.2f}".format, "ignore"),
         "coverage": means["coverage"].map("{:.1%}".format, "ignore"),
     }
-    table = pd.DataFrame(columns, dtype=object).reset_index().fillna("")
+    table = filled_columns(pd.DataFrame(columns).reset_index())
     caption = (
         "The model's estimate of its own error, against the test error: the share of rounds in "
         f"which they are within a factor of {ESTIMATE_FACTOR}, and their typical ratio. Coverage "
         f"is the share of test labels inside the 90% intervals, from {COVERAGE_FROM} labels on."
     )
-    return Table("trust", caption, table.loc[:, (table != "").any()], headline=True)
+    return Table("trust", caption, table, headline=True)
 
 
-def _costs(metrics: pd.DataFrame) -> pd.DataFrame:
+def costs(metrics: pd.DataFrame) -> pd.DataFrame:
     later = metrics[metrics["round"] > 0]
-    costs = later.filter(["select_seconds", "train_seconds", "train_steps"])
-    costs = costs.loc[:, (costs > 0).any()]  # a Gaussian process takes no steps
-    means = costs.groupby([later["dataset"], later["strategy"]], sort=False).mean()
+    spent = later.filter(["select_seconds", "train_seconds", "train_steps"])
+    spent = spent.loc[:, (spent > 0).any()]  # a Gaussian process takes no steps
+    means = spent.groupby([later["dataset"], later["strategy"]], sort=False).mean()
     cells = means.map(lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", "ignore")
     return cells.astype(object).fillna("").reset_index()
 
 
-def _mean_curve(rows: pd.DataFrame, values: pd.Series, *, logs: bool) -> Curve:
+def mean_curve(rows: pd.DataFrame, values: pd.Series, *, logs: bool) -> Curve:
     """By round, the mean of `values` and one standard deviation. `logs` are given back as exp."""
     by_round = values.groupby(rows["round"])
     mean, spread = by_round.mean(), by_round.std().fillna(0)
@@ -193,7 +193,7 @@ def _curves(metrics: pd.DataFrame) -> Plot:
     for ax, rows, measure in cells:
         logs = measure != "accuracy"
         curves = {
-            name: _mean_curve(own, stats.log(own[measure]) if logs else own[measure], logs=logs)
+            name: mean_curve(own, stats.log(own[measure]) if logs else own[measure], logs=logs)
             for name, own in rows.groupby(names, sort=False)
         }
         draw_curves(ax, curves, styles(names))
@@ -217,7 +217,7 @@ def _ratios(metrics: pd.DataFrame, name: str, ours: str) -> Plot:
         for baseline in rows.loc[rows["strategy"] != ours, "strategy"].unique():
             gains = advantage(rows, measure, ours, baseline).rename("gain").reset_index()
             gains = pd.concat([start, gains[start.columns]], ignore_index=True)
-            curves[baseline] = _mean_curve(gains, gains["gain"], logs=True)
+            curves[baseline] = mean_curve(gains, gains["gain"], logs=True)
         draw_curves(ax, curves, style)
         ax.axhline(1, color="black", linewidth=0.8)
         ax.set_ylabel(literal(f"{TITLES[measure]} over that of {readable(ours)}", 40))
@@ -261,5 +261,5 @@ def section(group: Group) -> Section:
             measure = measures(last)[0]
             result.plots.append(variants_plot(last, last[measure], f"final {TITLES[measure]}"))
     if everything["round"].max():
-        result.tables.append(Table("costs", "The mean cost of a round.", _costs(everything)))
+        result.tables.append(Table("costs", "The mean cost of a round.", costs(everything)))
     return result

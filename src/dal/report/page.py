@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader
 
 from dal import files
 from dal.errors import FolderError
-from dal.report import active, active_tutor, dolan_more, pictures, tutor, uncertainty
+from dal.report import active, active_tutor, best_rows, dolan_more, pictures, tutor, uncertainty
 from dal.report.integrity import PAGE, check_page, write_own
 from dal.report.parts import Section, Table, house_style, render
 from dal.report.runs import Group, Run, pooled
@@ -17,6 +17,8 @@ from dal.tables.writing import csv_text
 
 SECTIONS: dict[str, Callable[[Group], Section]] = {
     "active": active.section,
+    "best_rows": best_rows.section,
+    "best_rows_first": best_rows.section,
     "dolan_more": dolan_more.section,
     "uncertainty": uncertainty.section,
     "tutor": tutor.section,

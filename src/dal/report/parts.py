@@ -96,6 +96,13 @@ class Curve(NamedTuple):
     high: ArrayLike | None = None
 
 
+def filled_columns(lines: Iterable[Mapping[Any, Any]] | pd.DataFrame) -> pd.DataFrame:
+    """A table of these lines, with blanks for gaps and without the columns that are all blank."""
+    table = pd.DataFrame(lines).astype(object)
+    table = table.where(table.notna(), "")
+    return table.loc[:, (table != "").any()]
+
+
 @contextmanager
 def house_style() -> Iterator[None]:
     """Our settings on top of matplotlib's own. The caller's are back when the block ends."""

@@ -19,7 +19,7 @@ _POOLED = (
     *("seed", "repeats", "out", "device", "datasets", "dataset.name", "dataset.path"),
     *("strategy.name", "baselines"),
 )
-_NAMES = ("dataset", "variant", "strategy", "model", "sampler")
+_NAMES = ("dataset", "variant", "strategy", "model", "sampler", "goal")
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -11,6 +11,7 @@ from dal.report.parts import (
     Section,
     Table,
     draw_curves,
+    filled_columns,
     legend_below,
     literal,
     log_axis,
@@ -110,8 +111,7 @@ def _by_dataset(metrics: pd.DataFrame, classes: bool) -> pd.DataFrame:
         if not classes and "coverage" in rows:
             line["coverage"] = f"{rows['coverage'].mean():.1%}"
         lines.append(line)
-    table = pd.DataFrame(lines).fillna("")
-    return table.loc[:, (table != "").any()]
+    return filled_columns(lines)
 
 
 def data_need(metrics: pd.DataFrame, model: str) -> pd.Series:

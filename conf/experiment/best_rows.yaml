@@ -1,0 +1,21 @@
+# @package _global_
+# Find the best rows of twelve measured campaigns: 10 random rows, then ten batches of 5
+protocol: best_rows
+datasets:
+  - arylation_yield_cost
+  - crossed_barrel
+  - direct_arylation
+  - perovskite_gap
+  - photodegradation
+  - photoswitch
+  - steels
+  - agnp
+  - concrete
+  - hplc
+  - redoxmers
+  - suzuki
+repeats: 10
+active:
+  initial: 10
+  batch: 5
+  rounds: 10
