@@ -6,7 +6,6 @@ greedy support points (Mak and Joseph, 2018).
 """
 
 import numpy as np
-import torch
 
 from dal.active.query import Picks
 from dal.features.categories import MAX_CATEGORIES
@@ -78,4 +77,4 @@ def first_batch(
         rows.append(int(np.where(priority == priority.max(), energy, np.inf).argmin()))
         is_picked[rows[-1]] = True
         take(rows[-1])
-    return Picks(torch.from_numpy(sample[rows]), torch.from_numpy(np.ones(len(rows))))
+    return Picks.of(sample[rows], np.ones(len(rows)))

@@ -1,19 +1,41 @@
 """What a strategy is given, and what it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
+import torch
 from torch import Tensor
 
+from dal.active.objectives import Goals
 from dal.errors import SettingError
 from dal.nets.modules import Network
 from dal.settings import StrategySettings
-from dal.surrogates.protocol import Surrogate
+from dal.surrogates.protocol import Domain, Surrogate
 
-if TYPE_CHECKING:
-    from dal.active.objectives import Goals
+
+@dataclass(frozen=True)
+class Round:
+    """All that a choice may see. Rows are `x`, and labels come only through the surrogates.
+
+    `surrogates` are by target, and lack the targets whose labels are too few.
+    """
+
+    domain: Domain
+    candidates: np.ndarray
+    measured: np.ndarray
+    pending: np.ndarray
+    failed: np.ndarray
+    surrogates: Mapping[str, Surrogate]
+    seed: int
+    goals: Goals | None = None
+
+    @property
+    def known(self) -> np.ndarray:
+        """The rows that new picks keep away from."""
+        return np.concatenate([self.measured, self.pending, self.failed])
 
 
 @dataclass(frozen=True)
@@ -22,7 +44,7 @@ class Query:
 
     `pool` and `labelled` are the rows as the networks take them, and `labelled` includes pending
     and failed rows. For a strategy that needs the posterior they are `x` instead, in float64 on
-    the CPU, and the fields from `surrogates` on are set.
+    the CPU, and `round` has the surrogates and the goals.
     """
 
     networks: Sequence[Network]
@@ -31,10 +53,7 @@ class Query:
     settings: StrategySettings
     seed: int
     task: str = "regression"
-    surrogates: Mapping[str, Surrogate] = field(default_factory=dict)
-    goals: "Goals | None" = None
-    pending: Tensor | None = None
-    failed: Tensor | None = None
+    round: Round | None = None
 
     @property
     def committee(self) -> Sequence[Network]:
@@ -82,6 +101,10 @@ class Picks(NamedTuple):
 
     rows: Tensor
     values: Tensor
+
+    @classmethod
+    def of(cls, rows: np.ndarray, values: np.ndarray) -> "Picks":
+        return cls(torch.from_numpy(rows), torch.from_numpy(values))
 
 
 Selector = Callable[[Space, int], Picks]

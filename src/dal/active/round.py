@@ -1,8 +1,6 @@
 """The one round of choosing. Campaigns and experiments both come here."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,15 +8,12 @@ from torch import Tensor
 
 from dal.active import stopping
 from dal.active.first_batch import first_batch
-from dal.active.query import Picks, Query
+from dal.active.improvement import modelled_goals
+from dal.active.query import Picks, Query, Round
 from dal.active.strategies import STRATEGIES, Strategy, find_strategy
 from dal.errors import SettingError
 from dal.progress import notice
 from dal.settings import RunSettings
-from dal.surrogates.protocol import Domain, Surrogate
-
-if TYPE_CHECKING:
-    from dal.active.objectives import Goals
 
 FEWEST_LABELS = 5
 MOST_ENCODED = 100_000_000  # floats in an encoded pool; of a larger pool, a sample is weighed
@@ -26,28 +21,6 @@ MOST_ENCODED = 100_000_000  # floats in an encoded pool; of a larger pool, a sam
 
 def can_learn_from(labels: np.ndarray) -> bool:
     return len(labels) >= FEWEST_LABELS and bool((labels != labels[0]).any())
-
-
-@dataclass(frozen=True)
-class Round:
-    """All that a choice may see. Rows are `x`, and labels come only through the surrogates.
-
-    `surrogates` are by target, and lack the targets whose labels are too few.
-    """
-
-    domain: Domain
-    candidates: np.ndarray
-    measured: np.ndarray
-    pending: np.ndarray
-    failed: np.ndarray
-    surrogates: Mapping[str, Surrogate]
-    seed: int
-    goals: "Goals | None" = None
-
-    @property
-    def known(self) -> np.ndarray:
-        """The rows that new picks keep away from."""
-        return np.concatenate([self.measured, self.pending, self.failed])
 
 
 def needs_network(strategy: str | Strategy) -> bool:
@@ -61,50 +34,43 @@ def choose_batch(
 ) -> Picks:
     """Positions among the candidates, best first. With `count` None, the batch sizes itself."""
     strategy = find_strategy(strategy)
-    most = min(count or stopping.look_ahead(len(state.known)), len(state.candidates))
-    if not state.surrogates and strategy.needs != "inputs":
+    automatic = stopping.goal_batch if state.goals and state.surrogates else stopping.look_ahead
+    most = min(count or automatic(len(state.known)), len(state.candidates))
+    unmodelled = not state.surrogates or (state.goals and not modelled_goals(state))
+    if unmodelled and strategy.needs != "inputs":
         return first_batch(state.domain, state.candidates, state.known, most, state.seed)
     rows, values = _choose(state, strategy, settings, most)
-    if count is None:
+    if count is None and not state.goals:
         most = stopping.worth_taking(values.numpy(), settings.active.falloff)
     return Picks(rows[:most], values[:most])
 
 
 def _choose(state: Round, strategy: Strategy, settings: RunSettings, count: int) -> Picks:
     surrogates = list(state.surrogates.values())
-    if strategy is STRATEGIES["best"] and not any(own.networks() for own in surrogates):
+    if strategy is STRATEGIES["best"] and (goals := modelled_goals(state)):
+        strategy = STRATEGIES["improvement"]
+        state = replace(state, surrogates={k: state.surrogates[k] for k in goals.targets})
+    elif strategy is STRATEGIES["best"] and not any(own.networks() for own in surrogates):
         strategy = STRATEGIES["variance"]
     if strategy.needs == "posterior":
-        return strategy.choose(posterior_query(state, settings), count)
+        return strategy.choose(_posterior_query(state, settings), count)
     if strategy.needs == "network" and len(surrogates) > 1:
         return _by_turns(state, strategy, settings, count)
     return _on_encoded_rows(state, strategy, settings, count)
 
 
-def posterior_query(state: Round, settings: RunSettings) -> Query:
-    """For the strategies that work on the surrogates' posteriors."""
+def _posterior_query(state: Round, settings: RunSettings) -> Query:
     if any(own.data.task != "regression" for own in state.surrogates.values()):
         raise SettingError("This strategy needs numeric targets. For classes use strategy=best.")
-    return Query(
-        networks=[],
-        pool=torch.from_numpy(state.candidates),
-        labelled=torch.from_numpy(state.measured),
-        settings=settings.strategy,
-        seed=state.seed,
-        surrogates=state.surrogates,
-        goals=state.goals,
-        pending=torch.from_numpy(state.pending),
-        failed=torch.from_numpy(state.failed),
-    )
+    pool, labelled = torch.from_numpy(state.candidates), torch.from_numpy(state.measured)
+    return Query([], pool, labelled, settings.strategy, state.seed, round=state)
 
 
 def _on_encoded_rows(state: Round, strategy: Strategy, settings: RunSettings, count: int) -> Picks:
     surrogate = next(iter(state.surrogates.values()), None)
 
     def encode(x: np.ndarray) -> Tensor:
-        if surrogate:
-            return surrogate.encode(x)
-        return torch.from_numpy(state.domain.encoder().encode(x)).to(state.domain.device)
+        return (surrogate or state.domain).encode(x)
 
     known, pool = encode(state.known), np.arange(len(state.candidates))
     room = max(count, MOST_ENCODED // known.shape[1])
@@ -141,4 +107,4 @@ def _by_turns(state: Round, strategy: Strategy, settings: RunSettings, count: in
         rows = np.r_[rows, free[picks.rows.numpy()]]
         values = np.r_[values, picks.values.numpy() / (float(picks.values.mean()) or 1.0)]
     order = np.argsort(-values, kind="stable")
-    return Picks(torch.from_numpy(rows[order]), torch.from_numpy(values[order]))
+    return Picks.of(rows[order], values[order])

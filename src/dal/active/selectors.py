@@ -4,11 +4,13 @@ import numpy as np
 import torch
 
 from dal.active.design import greedy_design
+from dal.active.improvement import greedy_improvement
 from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
 from dal.active.medoids import greedy_medoids
 from dal.active.query import Picks, Space
 from dal.active.variance import greedy_variance_reduction
+from dal.errors import SettingError
 
 
 def top(space: Space, count: int) -> Picks:
@@ -61,4 +63,13 @@ def bait(space: Space, count: int) -> Picks:
 
 def integrated_variance(space: Space, count: int) -> Picks:
     """The row that most lowers the surrogates' posterior variance, averaged over the domain."""
-    return greedy_variance_reduction(space.query, space.pool, count)
+    assert space.query.round
+    return greedy_variance_reduction(space.query.round, count)
+
+
+def expected_improvement(space: Space, count: int) -> Picks:
+    """The row that is expected to gain most for the goals, given the picks so far."""
+    state = space.query.round
+    if not (state and state.goals):
+        raise SettingError("strategy=improvement needs a goal, such as --maximize COLUMN.")
+    return greedy_improvement(state, count)

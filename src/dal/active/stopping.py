@@ -14,6 +14,11 @@ def look_ahead(labelled: int) -> int:
     return min(max(labelled, 16), 4096)
 
 
+def goal_batch(labelled: int) -> int:
+    """An automatic batch for goals. Small ones waste least, since each round steers the next."""
+    return min(max(5, labelled // 10), 384)
+
+
 def worth_taking(values: np.ndarray, falloff: float) -> int:
     """How many picks are worth `falloff` times the one a tenth of the way down.
 

@@ -21,7 +21,7 @@ class Strategy:
         features: from a `Query` and rows to their features, (rows, p). See `dal.active.features`.
         selector: from a `Space` of features and a count to `Picks`. See `dal.active.selectors`.
         needs: "network" makes `surrogate=auto` a network. "inputs" needs no model. "posterior"
-            works on `query.surrogates`, with any surrogate.
+            works on `query.round`, which has the goals and surrogates of any kind.
 
     Example:
         >>> from dal.active import selectors
@@ -58,6 +58,8 @@ STRATEGIES = {
     "best": Strategy(features.gradient_sketch, selectors.medoids),
     # Cohn, "Neural Network Exploration Using Optimal Experiment Design", 1996.
     "variance": Strategy(features.inputs, selectors.integrated_variance, needs="posterior"),
+    # Jones, Schonlau and Welch, 1998; for several goals, Emmerich, Giannakoglou and Naujoks, 2006.
+    "improvement": Strategy(features.inputs, selectors.expected_improvement, needs="posterior"),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
     "mcdue": Strategy(features.dropout_spread, selectors.top),
     "random": Strategy(features.inputs, selectors.uniform, needs="inputs"),
@@ -78,9 +80,8 @@ STRATEGIES = {
     "bald": Strategy(features.mutual_information, selectors.top),
 }
 
-SPREAD = Strategy(
-    features.inputs, selectors.lcmd, needs="inputs"
-)  # for when nothing is labelled yet
+# For `dal.select` when nothing is labelled yet.
+SPREAD = Strategy(features.inputs, selectors.lcmd, needs="inputs")
 
 
 def find_strategy(name: "str | Strategy", folders: Iterable[Path] = ()) -> Strategy:

@@ -2,89 +2,73 @@
 
 Measuring row j lowers the posterior variance at row r by cov(j, r)^2 / (var(j) + noise(j)). A
 pick's value is the mean of that over a sample of the domain, as a share of the labels' variance,
-summed over the targets. No result is needed to update the covariance, so pending rows count too.
+summed over the targets.
 """
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from dal import progress
-from dal.active.query import Picks, Query
+from dal.active.conditioning import Conditioned
+from dal.active.failures import log_success_weight
+from dal.active.query import Picks, Round
 from dal.surrogates.protocol import Surrogate
 
-REFERENCE_ROWS = 1000
-CANDIDATES = 2000  # of a larger pool, a sample and the most uncertain rows are weighed
+REFERENCE_ROWS = 600
+CANDIDATES = 1500  # of a larger pool, a sample and the most uncertain rows are weighed
 SCREENED = 20_000
-JITTER = 1e-7  # of the largest variance: the least noise, which keeps the updates stable
 
 
-class _Conditioned:
-    """One target's covariance among [options, reference rows], given the picks so far.
+class _Target:
+    """`cross` is the covariance of the options with the reference rows, given the picks."""
 
-    The picks' part of it is `factor.T @ factor`, a Cholesky factor that grows by a row each time.
-    """
+    def __init__(self, surrogate: Surrogate, belief: Conditioned, options: int) -> None:
+        self.belief, self.options = belief, options
+        self.cross = belief.covariance(belief.rows[:options], belief.rows[options:])
+        self.weight = 1 / (float(np.var(surrogate.data.labels)) or 1.0) / self.cross.shape[1]
 
-    def __init__(self, surrogate: Surrogate, x: np.ndarray, options: int, room: int) -> None:
-        self.posterior = surrogate.posterior(x)
-        variance = self.posterior.variance
-        self.every, self.options = torch.arange(len(x), device=variance.device), options
-        self.cross = self.posterior.covariance(self.every[:options], self.every[options:]).clone()
-        self.variance = variance[:options].clone()
-        self.noise = self.posterior.noise[:options] + JITTER * variance.max() + 1e-300
-        self.weight = 1 / (float(np.var(surrogate.data.labels)) or 1.0) / (len(x) - options)
-        self.factor, self.taken = variance.new_zeros(room, len(x)), 0
-
-    def gains(self) -> Tensor:
+    def gains(self) -> np.ndarray:
         reduction = torch.linalg.vector_norm(self.cross, dim=1).square()
-        return self.weight * reduction / (self.variance + self.noise)
+        total = self.belief.variance[: self.options] + self.belief.noise[: self.options]
+        return self.weight * (reduction / total).cpu().numpy()
 
-    def condition_on(self, row: Tensor) -> None:
-        """`row` has shape (1,)."""
-        row, earlier = row.to(self.every.device), self.factor[: self.taken]
-        covariance = self.posterior.covariance(self.every, row)[:, 0]
-        covariance = covariance - earlier[:, row][:, 0] @ earlier
-        step = covariance / (self.variance[row] + self.noise[row]).sqrt()
-        self.factor[self.taken] = step
-        self.taken += 1
+    def condition_on(self, row: int) -> None:
+        step = self.belief.condition_on(row)
         self.cross.addr_(step[: self.options], step[self.options :], alpha=-1)
-        self.variance.sub_(step[: self.options].square()).clamp_min_(0)
 
 
-def _shortlist(query: Query, pool: np.ndarray, size: int) -> np.ndarray:
+def _shortlist(state: Round, size: int) -> np.ndarray:
+    pool = state.candidates
     if len(pool) <= size:
         return np.arange(len(pool))
-    screened = np.random.default_rng(query.seed).permutation(len(pool))[: max(SCREENED, size)]
+    screened = np.random.default_rng(state.seed).permutation(len(pool))[: max(SCREENED, size)]
     uncertainty = np.zeros(len(screened))
-    for surrogate in query.surrogates.values():
-        chunks = np.split(pool[screened], range(4096, len(screened), 4096))
+    for surrogate in state.surrogates.values():
+        chunks = np.split(pool[screened], range(1024, len(screened), 1024))
         variance = torch.cat([surrogate.posterior(chunk).variance for chunk in chunks])
         uncertainty += variance.cpu().numpy() / (np.var(surrogate.data.labels) or 1.0)
     uncertainty[: size // 2] = np.inf  # half of the shortlist is random
     return screened[np.argsort(-uncertainty, kind="stable")[:size]]
 
 
-def greedy_variance_reduction(query: Query, pool: Tensor, count: int) -> Picks:
-    """`pool` is `x`. Picks keep away from failed rows as they do from pending ones."""
-    x, surrogates = pool.numpy(), list(query.surrogates.values())
-    shortlist = _shortlist(query, x, max(CANDIDATES, 2 * count))
-    underway = [rows.numpy() for rows in (query.pending, query.failed) if rows is not None]
-    options = np.concatenate([x[shortlist], *underway])
-    domain = surrogates[0].data.domain.x
-    sample = np.random.default_rng(query.seed).permutation(len(domain))[:REFERENCE_ROWS]
-    every, room = np.concatenate([options, domain[sample]]), len(options) - len(shortlist) + count
-    targets = [_Conditioned(own, every, len(options), room) for own in surrogates]
-    for row in range(len(shortlist), len(options)):
-        for target in targets:
-            target.condition_on(torch.tensor([row], device="cpu"))
-    closed = torch.zeros_like(targets[0].variance[: len(shortlist)])
-    rows, values = [], []
+def greedy_variance_reduction(state: Round, count: int) -> Picks:
+    """Failed rows count as pending, and rows that are likely to fail are worth less."""
+    shortlist = _shortlist(state, max(CANDIDATES, 2 * count))
+    options, domain = state.candidates[shortlist], state.domain.x
+    reference = domain[np.random.default_rng(state.seed).permutation(len(domain))[:REFERENCE_ROWS]]
+    rows, underway = np.r_[options, reference], np.r_[state.pending, state.failed]
+    targets = [
+        _Target(surrogate, Conditioned(surrogate, rows, underway, count), len(options))
+        for surrogate in state.surrogates.values()
+    ]
+    success = log_success_weight(state.domain, state.measured, state.failed, state.seed)
+    weights = np.exp(success(options))
+    picks, values = [], []
     for _ in progress.track(range(count), "rows picked"):
-        gains = torch.stack([target.gains()[: len(shortlist)] for target in targets]).sum(0)
-        value, row = (gains + closed).max(0, keepdim=True)
-        closed.index_fill_(0, row, -torch.inf)
+        gains = weights * sum(target.gains() for target in targets)
+        gains[picks] = -np.inf
+        picks.append(int(gains.argmax()))
+        values.append(gains[picks[-1]])
         for target in targets:
-            target.condition_on(row)
-        rows.append(row)
-        values.append(value)
-    return Picks(torch.from_numpy(shortlist)[torch.cat(rows).cpu()], torch.cat(values))
+            target.condition_on(picks[-1])
+    return Picks.of(shortlist[picks], np.array(values))

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 LEAST_PROBABILITY = 1e-6
 _HEADROOM = 2.0  # through an exponential, predictions stop at this multiple of the largest label
@@ -86,7 +85,8 @@ class ClassificationTarget:
         return (labels[:, None] == np.array(self.names, dtype=labels.dtype)).astype(np.float32)
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
-        return special.softmax(outputs.astype(float), axis=-1)
+        odds = np.exp(outputs.astype(float) - outputs.max(-1, keepdims=True))
+        return odds / odds.sum(-1, keepdims=True)
 
     def restore(self, encoded: np.ndarray) -> np.ndarray:
         """Encoded labels are probabilities already."""

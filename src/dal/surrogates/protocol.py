@@ -22,6 +22,7 @@ from dal.nets.modules import Network
 T = TypeVar("T")
 
 LEVEL = 0.9  # the share of labels that an interval is meant to hold
+SIGMAS = 1.6448536269514722  # the half-width of a normal's interval at that level, in deviations
 
 
 @dataclass(frozen=True, eq=False)

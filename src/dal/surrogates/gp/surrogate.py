@@ -92,8 +92,12 @@ class GaussianProcess:
         scores = residuals / self._held_out.deviation.clip(floor)
         return scores[np.arange(len(scores)) != self.slip]
 
+    def interval_factor(self, level: float = LEVEL) -> float:
+        """From the mixture's deviation to the half-width of an interval."""
+        return conformal_quantile(self.scores, level)
+
     def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
-        return conformal_quantile(self.scores, level) * self.mixture.moments(x).deviation
+        return self.interval_factor(level) * self.mixture.moments(x).deviation
 
     def expected_error(self, x: np.ndarray) -> float:
         """The root mean predictive variance, scaled by the held-out scores."""
@@ -133,11 +137,13 @@ def _suspect(model: GaussianProcess) -> int | None:
 
 
 def fit_gps(
-    sets: Sequence[TrainingSet], members: Sequence[Member] = MEMBERS
+    sets: Sequence[TrainingSet], members: Sequence[Member] = MEMBERS, *, find_slips: bool = True
 ) -> list[GaussianProcess]:
     """A suspect label is left out if a fit without it misses it by `SLIP` deviations."""
     if not sets:
         return []
+    if not find_slips:
+        return _fit(sets, [None] * len(sets), members)
     models = _fit(sets, [wild_label(data.labels) for data in sets], members)
     suspects = {i: row for i, model in enumerate(models) if (row := _suspect(model)) is not None}
     if suspects:

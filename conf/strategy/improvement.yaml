@@ -1,0 +1,2 @@
+# For goals: the expected improvement, or the expected gain in hypervolume
+name: improvement
