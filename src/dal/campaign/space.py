@@ -15,13 +15,12 @@ from dal.campaign.constraints import Condition, Nonlinear, leaves
 from dal.campaign.constraints_parser import parse_constraint
 from dal.campaign.space_file import read_space_file
 from dal.campaign.space_inputs import Input, Levels, mistake, read_input
-from dal.campaign.space_region import DIGITS, Region
+from dal.campaign.space_region import DIGITS, MOST_DIGITS, Region
 from dal.errors import SettingError
 
 MAX_INPUTS = 200
 MAX_CONSTRAINTS = 100
 MAX_COMPARISONS = 500
-MOST_DIGITS = 7
 DRAWS = 1024
 ROUNDS = 8
 MOST_LISTED = 20_000  # a space of no more rows is checked row by row where draws find too few

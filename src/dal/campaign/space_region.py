@@ -13,6 +13,7 @@ from dal.campaign.constraints import Among, AtLeast, Condition, Linear, leaves
 from dal.campaign.space_inputs import Input, Range, tidy
 
 DIGITS = 4  # of a range's length, where nothing calls for more
+MOST_DIGITS = 7
 PROJECTION_STEPS = 40
 RELEASE_EVERY = 10
 WALK_STEPS = 12  # for each input that a linear condition ties
