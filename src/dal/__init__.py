@@ -1,4 +1,4 @@
-"""Choose which rows of a table to label next, and turn few labels into a small network."""
+"""Choose which rows to measure next, and turn few labels into a small, accurate model."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,22 +8,37 @@ from dal.errors import DalError
 if TYPE_CHECKING:
     from dal.active.api import select
     from dal.active.strategies import Strategy
-    from dal.estimators import DropoutRegressor, TutorClassifier, TutorRegressor
+    from dal.campaign.campaign import Campaign
+    from dal.campaign.space import SearchSpace
+    from dal.estimators import (
+        DropoutRegressor,
+        GaussianProcessRegressor,
+        TutorClassifier,
+        TutorRegressor,
+    )
+    from dal.models.saved import load
 
 __all__ = [
+    "Campaign",
     "DalError",
     "DropoutRegressor",
+    "GaussianProcessRegressor",
+    "SearchSpace",
     "Strategy",
     "TutorClassifier",
     "TutorRegressor",
+    "load",
     "select",
 ]
 
 # Imported on first use, so that `dal --help` and `dal list` never wait for torch.
 _HOMES = {
+    "Campaign": "dal.campaign.campaign",
+    "SearchSpace": "dal.campaign.space",
+    "load": "dal.models.saved",
     "select": "dal.active.api",
     "Strategy": "dal.active.strategies",
-    **dict.fromkeys(["DropoutRegressor", "TutorClassifier", "TutorRegressor"], "dal.estimators"),
+    **{name: "dal.estimators" for name in __all__ if name.endswith(("Regressor", "Classifier"))},
 }
 
 

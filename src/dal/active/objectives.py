@@ -82,6 +82,11 @@ class Goals:
         names = [one.target for one in self.objectives] + [one.target for one in self.limits]
         return list(dict.fromkeys(names))
 
+    def sense(self, target: str) -> int:
+        """1 if the target is maximised, -1 if it is minimised, and otherwise 0."""
+        kinds = {one.target: one.kind for one in self.objectives}
+        return {"maximize": 1, "minimize": -1}.get(kinds.get(target, ""), 0)
+
     def renamed(self, names: Mapping[str, str]) -> "Goals":
         """With each target spelt as `names` has it, such as in the way of the user's file."""
         return Goals(

@@ -33,8 +33,8 @@ def parse_goals(
     `match` takes `{"pH": 7}` or `"pH=7"`. `require` takes `"purity >= 95"` or `"6 < pH < 8"`.
     """
     objectives = [
-        *(Objective(name, "maximize") for name in _texts(maximize, "maximize")),
-        *(Objective(name, "minimize") for name in _texts(minimize, "minimize")),
+        *(Objective(name, "maximize") for name in as_texts(maximize, "maximize")),
+        *(Objective(name, "minimize") for name in as_texts(minimize, "minimize")),
         *_matches(match),
     ]
     by_target: dict[str, Objective] = {}
@@ -50,7 +50,7 @@ def parse_goals(
             "nearly every row is a best trade-off. Turn some into limits, with --require."
         )
     limits: dict[str, Limit] = {}
-    for text in _texts(require, "require"):
+    for text in as_texts(require, "require"):
         for bound in _bounds(text):
             limits[bound.target] = _intersect(limits.get(bound.target, bound), bound)
     for objective in by_target.values():
@@ -58,7 +58,7 @@ def parse_goals(
     return Goals(tuple(by_target.values()), tuple(limits.values()))
 
 
-def _texts(items: Any, keyword: str) -> list[str]:
+def as_texts(items: Any, keyword: str) -> list[str]:
     if items is None:
         return []
     if isinstance(items, str) or not isinstance(items, Iterable):
@@ -99,7 +99,7 @@ def _matches(match: Mapping[str, float] | Names) -> list[Objective]:
     if isinstance(match, Mapping):
         pairs = [(str(name), value) for name, value in match.items()]
     else:
-        for text in _texts(match, "match"):
+        for text in as_texts(match, "match"):
             name, _, value = text.rpartition("=")
             name = _name(name.removesuffix("="))
             if not name:

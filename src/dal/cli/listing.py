@@ -22,10 +22,11 @@ def choices(group: str) -> dict[str, str]:
 
 
 def _whereabouts(name: str) -> str:
+    from dal.datasets.campaigns import CAMPAIGNS
     from dal.datasets.catalog import SOURCES
     from dal.datasets.download import on_disk
 
-    if name not in SOURCES:
+    if name not in (*SOURCES, *CAMPAIGNS):
         return "your file" if name == "table" else "built in"
     return "on disk" if on_disk(name) else "not on disk"
 
@@ -41,4 +42,4 @@ def main(argv: list[str]) -> None:
         print(f"{group}:")
         for name, text in choices(group).items():
             where = f"{_whereabouts(name):13}" if group == "dataset" else ""
-            print(f"  {name:18}{where}{text}")
+            print(f"  {name:22}{where}{text}")

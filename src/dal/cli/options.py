@@ -1,8 +1,8 @@
 """The flags that the commands on a user's own files share."""
 
 import argparse
-from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +10,25 @@ from dal.errors import SettingError
 from dal.settings import DatasetSettings, RunSettings
 
 if TYPE_CHECKING:
-    from dal.campaign.measurements import Labelling
+    from dal.campaign.campaign import Campaign
+
+_MANY: dict[str, Any] = {"action": "append", "default": []}
+_AIMS = ("target", "maximize", "minimize", "match", "require")
+_SINGLE = ("task", "decimal", "dates", "encoding", "header")
+_LISTS = ("missing", "failed", "ignore", "categorical", "inputs", "smiles", "sheet")
 
 
-def command(verb: str, description: str, out: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"dal {verb}", description=description)
-    parser.add_argument("--out", required=True, type=path, metavar=out)
+def command(verb: str, description: str, out: str, example: str = "") -> argparse.ArgumentParser:
+    """Its help opens with the example."""
+    parser = argparse.ArgumentParser(
+        prog=f"dal {verb}",
+        usage=example or None,
+        description=description,
+        formatter_class=partial(argparse.HelpFormatter, max_help_position=34, width=100),
+        add_help=False,
+    )
+    parser.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
+    parser.add_argument("--out", required=True, type=path, metavar=out, help="where to write")
     parser.add_argument("--force", action="store_true", help="replace an existing output")
     return parser
 
@@ -25,106 +38,92 @@ def path(text: str) -> Path:
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading the files")
-    many: dict[str, Any] = {"action": "append", "default": []}
-    group.add_argument(
-        "--missing", metavar="CODE", help="a code for no value, such as -200", **many
-    )
-    group.add_argument("--encoding", help="such as cp1252; by default UTF-8")
-    group.add_argument("--decimal", choices=["point", "comma"], help="where the file does not show")
-    group.add_argument("--dates", choices=["day-first", "month-first"], help="likewise")
+    add = parser.add_argument
+    add("--missing", metavar="CODE", help="a code for no value, such as -200", **_MANY)
+    add("--sheet", metavar="NAME", help="the sheets of a workbook to read", **_MANY)
+    add("--header", type=int, metavar="LINE", help="the line with the columns' names")
+    add("--encoding", metavar="NAME", help="such as cp1252; by default UTF-8")
+    add("--decimal", choices=["point", "comma"], help="where the file does not show")
+    add("--dates", choices=["day-first", "month-first"], metavar="ORDER", help="%(choices)s")
 
 
-def add_learning(parser: argparse.ArgumentParser) -> None:
-    many: dict[str, Any] = {"action": "append", "default": []}
-    parser.add_argument(
+def add_campaign(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
         "tables",
         nargs="+",
-        metavar="TABLE",
-        help="the table, then any batches, then any key=value settings",
+        metavar="FILE",
+        help="a table or space, batches, then key=value settings",
     )
-    parser.add_argument("--target", required=True, metavar="COL", help="the column of labels")
-    parser.add_argument("--task", choices=["auto", "regression", "classification"])
-    parser.add_argument("--ignore", metavar="COL", help="columns not to learn from", **many)
-    parser.add_argument("--categorical", metavar="COL", help="columns that hold categories", **many)
-    parser.add_argument(
-        "--failed", metavar="WORD", help="a label that means: not measurable", **many
+    add("--target", metavar="COL", help="a result to learn everywhere", **_MANY)
+    add("--maximize", metavar="COL", help="find the rows where it is highest", **_MANY)
+    add("--minimize", metavar="COL", help="or lowest; several goals give trade-offs", **_MANY)
+    for name in ("maximize", "minimize"):
+        add(f"--{name[:-2]}se", dest=name, help=argparse.SUPPRESS, **_MANY)
+    add("--match", metavar="COL=VALUE", help="come as near to a value as possible", **_MANY)
+    add("--require", metavar="LIMIT", help='a limit on a result: "purity >= 95"', **_MANY)
+    add(
+        "--task",
+        choices=["auto", "regression", "classification"],
+        metavar="TASK",
+        help="%(choices)s",
     )
-    parser.add_argument("--seed", type=int)
-    parser.add_argument("--device", help="auto (the default), cpu, cuda, cuda:N or mps")
+    add("--input", dest="inputs", metavar="COL", help="learn from only these columns", **_MANY)
+    add("--ignore", metavar="COL", help="columns not to learn from", **_MANY)
+    add("--categorical", metavar="COL", help="columns that hold categories", **_MANY)
+    add("--smiles", metavar="COL", help="columns that hold molecules", **_MANY)
+    add("--failed", metavar="WORD", help="a result that means: not measurable", **_MANY)
     add_reading(parser)
+    add("--seed", type=int, metavar="N", help="fixes all that is random")
+    add("--device", help="auto (the default), cpu, cuda, cuda:N or mps")
 
 
 def parsed(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     """argparse takes a code such as -200,0 or -- for a flag, so it is tied to its own."""
     words, tied = iter(argv), []
     for word in words:
-        tied.append(f"{word}={next(words, '')}" if word in ("--missing", "--failed") else word)
+        takes_any = word in ("--missing", "--failed", "--require")
+        tied.append(f"{word}={next(words, '')}" if takes_any else word)
     return parser.parse_intermixed_args(tied)
 
 
 def reading(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
-    given = {key: getattr(args, key, None) for key in ("task", "decimal", "dates", "encoding")}
-    lists: dict[str, Any] = {
-        key: [*getattr(base, key), *getattr(args, key, [])]
-        for key in ("missing", "ignore", "categorical")
-    }
-    return replace(base, **{key: value for key, value in given.items() if value}, **lists)
+    """`base` with what the flags say of the files."""
+    given = {key: value for key in _SINGLE if (value := getattr(args, key, None)) is not None}
+    lists = {key: [*getattr(base, key), *getattr(args, key, [])] for key in _LISTS}
+    return replace(base, **given | lists)
 
 
-def check_out(
-    out: Path, force: bool, inputs: Iterable[Path], suffixes: tuple[str, ...] = ()
-) -> None:
-    """Before any work: an input is never replaced, and anything else only with --force."""
-    if suffixes and out.suffix.lower() not in suffixes:
-        raise SettingError(f"--out must end in one of {', '.join(suffixes)}, and {out} does not.")
-    if any(source.exists() and out.exists() and source.samefile(out) for source in inputs):
-        raise SettingError(
-            f"{out} is an input, and inputs are never changed. Choose another --out."
-        )
-    if out.is_dir() and suffixes:
-        raise SettingError(f"{out} is a folder. Give --out the name of a file.")
-    if out.exists() and not force and not (out.is_dir() and not any(out.iterdir())):
-        raise SettingError(f"{out} exists. Choose another --out, or add --force to replace it.")
-
-
-def learning(
-    args: argparse.Namespace, suffixes: tuple[str, ...] = (), preset: tuple[str, ...] = ()
-) -> tuple["Labelling", RunSettings]:
-    """The user's files, joined, and the default settings with the user's changes."""
-    from dal.campaign.measurements import read_labelling
-
+def campaign_arguments(
+    args: argparse.Namespace, preset: tuple[str, ...] = ()
+) -> tuple[list[Path], dict[str, Any]]:
+    """The files, and the keywords of `Campaign`. `preset` are overrides that the user's beat."""
     overrides = [word for word in args.tables if "=" in word and not path(word).exists()]
     paths = [path(word) for word in args.tables if word not in overrides]
     if not paths:
         raise SettingError(f"There is no file {args.tables[0]}. Check the path.")
-    check_out(args.out, args.force, paths, suffixes)
     settings = RunSettings()  # the schema's defaults are those of `active` and `tutor_plus`
     if overrides or preset:
         from dal.cli.config import composed
 
         typed = {word.lstrip("+").partition("=")[0] for word in overrides}
-        usual = [
-            word for word in ("experiment=active", *preset) if word.partition("=")[0] not in typed
-        ]
+        usual = [own for own in ("experiment=active", *preset) if own.split("=")[0] not in typed]
         settings = composed([*usual, *overrides])
     given = {key: value for key in ("seed", "device") if (value := getattr(args, key)) is not None}
-    declared = reading(args, settings.dataset)
-    settings = replace(settings, dataset=declared, **given)
-    return read_labelling(paths, args.target, declared, args.failed), settings
+    settings = replace(settings, dataset=reading(args, settings.dataset), **given)
+    return paths, {key: getattr(args, key) for key in _AIMS} | {"settings": settings}
 
 
-def short(values: Any) -> Any:
-    """Numbers without the digits that a float32 network does not have: those below a millionth
-    of their spread, or of their own size if that is smaller."""
-    import numpy as np
+def open_campaign(args: argparse.Namespace, suffixes: tuple[str, ...] = ()) -> "Campaign":
+    """`--out` is checked before any work."""
+    from dal.campaign.goals import parse_goals
+    from dal.cli.main import start_torch
+    from dal.tables.output import check_out
 
-    if values is None or values.dtype.kind != "f":
-        return values
-    sizes = np.minimum(np.abs(values), np.ptp(values) or np.inf).clip(1e-30)
-    places = (6 - np.floor(np.log10(sizes))).astype(int)
-    return np.array([round(v, p) for v, p in zip(values.tolist(), places.tolist(), strict=True)])
+    paths, keywords = campaign_arguments(args)
+    goals = parse_goals(*(keywords[key] for key in _AIMS[1:]))
+    check_out(args.out, args.force, paths, suffixes, targets=[*args.target, *goals.targets])
+    start_torch()
+    from dal.campaign.campaign import Campaign
 
-
-def error_text(error: float, task: str) -> str:
-    return f"RMSE {error:.4g}" if task == "regression" else f"accuracy {1 - error:.1%}"
+    return Campaign(*paths, **keywords, progress=True)

@@ -22,6 +22,7 @@ from dal.surrogates.validation import in_row_order, make_folds
 RECIPE = Recipe()
 FOLDS = 5
 MOST_LABELS = 2000  # of more, a sample is used
+LARGEST_SCORE, USUAL_SCORE, PRIOR_SCORES = 4.5, 1.6, 18
 FEWEST_FOR_SLIPS = 15
 SLIP = 10.0  # deviations from what a fit without the row predicts
 
@@ -100,9 +101,14 @@ class GaussianProcess:
         return self.interval_factor(level) * self.mixture.moments(x).deviation
 
     def expected_error(self, x: np.ndarray) -> float:
-        """The root mean predictive variance, scaled by the held-out scores."""
+        """The root mean predictive variance, scaled by the held-out scores.
+
+        Few scores are a noisy guide, so their size is shrunk towards the usual one.
+        """
+        size = np.sqrt(np.mean(self.scores.clip(max=LARGEST_SCORE) ** 2))
+        trust = len(self.scores) / (len(self.scores) + PRIOR_SCORES)
         deviation = self.mixture.moments(x if len(x) else self.data.x).deviation
-        return float(np.sqrt(np.mean(deviation**2) * np.mean(self.scores**2)))
+        return float(np.sqrt(np.mean(deviation**2)) * size**trust * USUAL_SCORE ** (1 - trust))
 
 
 def _fit(
