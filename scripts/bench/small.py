@@ -8,7 +8,7 @@ from networks import timed
 from dal.cli.config import composed
 from dal.datasets.loading import load_dataset
 from dal.datasets.splits import split_for_tutor
-from dal.models.saved import SavedModel
+from dal.models.saved import load
 from dal.report.stats import geometric_mean
 from dal.seeds import derive
 from dal.settings import DatasetSettings
@@ -35,16 +35,14 @@ def _compare(options, name, peers):
         for repeat in range(repeats):
             seed = derive(settings.seed, repeat, "split")
             rows, test = split_for_tutor(len(data), settings.tutor, seed)
-            unseen, model = (
-                data.features.iloc[test],
-                SavedModel.load(out / f"models/{table}-{repeat}"),
-            )
+            unseen = data.features.iloc[test]
+            model = load(out / f"models/{table}-{repeat}")
             ours = {
                 "score": scores[table, repeat, "dnn3"],
                 "bytes": details["bytes"][table, repeat],
             }
             ours["fit_seconds"] = details["seconds"][table, repeat]
-            ours["predict_seconds"] = timed(lambda m=model, x=unseen: m.predict(x), 2)[0]
+            ours["predict_seconds"] = timed(lambda m=model, x=unseen: m.predict_inputs(x), 2)[0]
             found = {"dal": ours, "DNN 1": {"score": scores[table, repeat, "dnn1"]}}
             given = {"train": data.features.iloc[rows].to_csv(index=False), "labels": labels[rows]}
             for job in peers:

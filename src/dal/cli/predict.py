@@ -3,35 +3,38 @@
 from dal.cli import options
 from dal.settings import DatasetSettings
 
+EXAMPLE = "dal predict model new.csv --out predicted.csv"
+MOST_NAMED = 12
+
 
 def main(argv: list[str]) -> None:
-    parser = options.command("predict", "Add a model's predictions to a table.", "FILE")
-    parser.add_argument("model", type=options.path, metavar="MODEL_DIR")
-    parser.add_argument("table", type=options.path, metavar="TABLE")
+    parser = options.command("predict", "Add a model's predictions to a table.", "FILE", EXAMPLE)
+    parser.add_argument("model", type=options.path, metavar="MODEL_DIR", help="from dal fit")
+    parser.add_argument("table", type=options.path, metavar="TABLE", help="the rows to predict")
     options.add_reading(parser)
     args = options.parsed(parser, argv)
-    import numpy as np
-
-    from dal.features.categories import name_of
-    from dal.features.matching import as_model_saw, warn_of_strangers
-    from dal.features.targets import ClassificationTarget
-    from dal.models.saved import SavedModel
+    from dal.features.matching import read_inputs
+    from dal.models.saved import load
+    from dal.tables.output import check_out
     from dal.tables.table import Table
     from dal.tables.writing import SUFFIXES, beside, write_like
 
-    options.check_out(args.out, args.force, [args.table], SUFFIXES)
-    model = SavedModel.load(args.model)
-    table = Table.read(args.table, options.reading(args, DatasetSettings(**model.reading)))
-    features = as_model_saw(table, model.encoder)
-    warn_of_strangers(features, model.encoder)
-    values, half_widths = model.predict(features)
-    if isinstance(model.target, ClassificationTarget):
-        names = model.target.names
-        added = {"prediction": np.array(names)[values.argmax(1)]}
-        added |= {
-            f"probability_{name_of(name)}": values[:, i].round(7) for i, name in enumerate(names)
-        }
-    else:
-        added = {"prediction": options.short(values), "uncertainty": options.short(half_widths)}
-    write_like(beside(table.sheet.cells, added), args.out, table)
-    print(f"Wrote {len(features):,} rows to {args.out}.")
+    check_out(args.out, args.force, [args.table], SUFFIXES)
+    model = load(args.model)
+    settings = options.reading(args, DatasetSettings(**model.reading))
+    table = Table.read(args.table, settings)
+    predicted = model.predict_inputs(read_inputs(table, model.schema, settings))
+    added = {
+        name: values.to_numpy().round(7)
+        if name.startswith("probability")
+        else options.short(values.to_numpy())
+        for name, values in predicted.items()
+    }
+    write_like(beside(table.sheet.cells, added), args.out, table, replace=args.force)
+    print(f"Inputs used: {_listed(model.schema.names)}.")
+    print(f"Wrote {len(predicted):,} rows to {args.out}, adding {_listed(list(added))}.")
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more

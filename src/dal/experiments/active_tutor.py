@@ -9,8 +9,8 @@ from dal.experiments.tutor import Tables, each_repeat
 from dal.seeds import derive
 from dal.settings import changed
 from dal.tutor.data import prepare
-from dal.tutor.fit import fit_model, for_dnn1
 from dal.tutor.fitting import plain_network, predictions
+from dal.tutor.small_network import fit_small_network, for_dnn1
 
 
 def _compare(study: Study, arm: Arm) -> list[dict[str, object]]:
@@ -25,8 +25,8 @@ def _compare(study: Study, arm: Arm) -> list[dict[str, object]]:
     pool = table.features.iloc[problem.rows[arm.pool]]
     for name, drawn in {"tutored": False, "tutored with the pool": True}.items():
         own = changed(settings, {"tutor": {"pool": drawn}})
-        model = fit_model(*given, own, study.device, pool, quiet=True)
-        found[name] = model.predict(unseen).values, model.cost
+        model = fit_small_network(*prepare(*given, own, own.seed, study.device, pool), own)
+        found[name] = model.predict(model.encoder.schema.matrix(unseen)).values, model.cost
     return [
         {"strategy": arm.strategy, "model": name, "n_train": len(rows)}
         | data.target.score(predicted, truth)

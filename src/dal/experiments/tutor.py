@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,22 +14,25 @@ from dal.arrays import Arrays
 from dal.datasets.splits import split_for_tutor
 from dal.experiments.study import Study
 from dal.features.targets import ClassificationTarget
-from dal.models.saved import FILES, SavedModel
+from dal.models.folder import WEIGHTS
+from dal.models.network import NetworkModel
+from dal.models.saved import SavedModel
 from dal.nets.costs import Cost, depth
 from dal.nets.sparse import SparseNetwork
 from dal.seeds import derive
 from dal.tutor.data import TrainingData, prepare
-from dal.tutor.fit import as_model, for_dnn1
 from dal.tutor.fitting import predictions
 from dal.tutor.pca import Projection
-from dal.tutor.pipeline import Outcome, ScoredNetwork, Tutor
+from dal.tutor.pipeline import Checkpoint, Outcome, ScoredNetwork, Tutor
 from dal.tutor.schemes import shared_network
+from dal.tutor.small_network import as_model, for_dnn1
 
 METRICS = (
     *("dataset", "seed", "repeat", "model", "n_train"),
     *("val_accuracy", "test_accuracy", "params", "flops"),
 )
 Tables = dict[str, list[dict[str, Any]]]
+_NO_COST = Cost(0, 0)
 
 
 def each_repeat(study: Study, work: Callable[[int], Tables], first: dict[str, Any]) -> None:
@@ -50,11 +53,14 @@ def each_repeat(study: Study, work: Callable[[int], Tables], first: dict[str, An
         study.folder.publish(part, **frames)
 
 
+@dataclass(frozen=True)
 class _TestSet:
-    """The only holder of test labels."""
+    """The only holder of test labels. `extra` is the cost of any projection of the inputs."""
 
-    def __init__(self, data: TrainingData, x: np.ndarray, labels: np.ndarray, extra: Cost) -> None:
-        self.data, self.x, self.labels, self.extra = data, x, labels, extra
+    data: TrainingData
+    x: np.ndarray
+    labels: np.ndarray
+    extra: Cost = _NO_COST
 
     def scores(self, predicted: np.ndarray, error: float | None = None) -> dict[str, float]:
         scores = self.data.target.score(predicted, self.labels)
@@ -64,9 +70,12 @@ class _TestSet:
         return scores | ({} if error is None else {"val_rmse": error})
 
     def network(self, network: SparseNetwork, error: float | None = None) -> dict[str, Any]:
-        params, flops = map(sum, zip(self.data.cost(network), self.extra, strict=True))
+        cost = self.data.cost(network)
         scores = self.scores(predictions(network, self.data, self.x), error)
-        return scores | {"params": params, "flops": flops}
+        return scores | {
+            "params": cost.params + self.extra.params,
+            "flops": cost.flops + self.extra.flops,
+        }
 
     def line(self, name: str, model: ScoredNetwork) -> dict[str, Any]:
         return {"model": name, "n_train": model.rows, **self.network(model.network, model.error)}
@@ -78,35 +87,38 @@ def _repeat(study: Study, repeat: int) -> Tables:
     labelled, test = split_for_tutor(
         len(table), settings.tutor, derive(settings.seed, repeat, "split")
     )
-    given = table.features.iloc[labelled], table.labels[labelled], table.task
+    features, labels = table.features.iloc[labelled], table.labels[labelled]
     unseen, truth = table.features.iloc[test], table.labels[test]
 
     def tutor_of(data: TrainingData, name: str) -> Tutor:
-        where = f"{study.part} {repeat} {name}"
-        return Tutor(
-            data,
-            settings,
-            lambda stage, make: study.folder.keep(f"{where} {stage}", make, stage=True),
-        )
+        def cache(stage: str, compute: Callable[[], Checkpoint]) -> Checkpoint:
+            return study.folder.keep(f"{study.part} {repeat} {name} {stage}", compute, stage=True)
 
-    encoder, data = prepare(*given, for_dnn1(settings), seed, study.device)
+        return Tutor(data, settings, cache=cache)
+
+    encoder, data = prepare(features, labels, table.task, for_dnn1(settings), seed, study.device)
     baseline = tutor_of(data, "plain")
-    dnn1 = _TestSet(data, encoder.transform(unseen), truth, Cost(0, 0)).line(
-        "dnn1", baseline.plain()
-    )
+    dnn1 = _TestSet(data, encoder.transform(unseen), truth).line("dnn1", baseline.plain())
+
     began = time.monotonic()
     if settings != for_dnn1(settings):
-        encoder, data = prepare(*given, settings, seed, study.device)
-    x, extra = encoder.transform(unseen), Cost(0, 0)
+        encoder, data = prepare(features, labels, table.task, settings, seed, study.device)
+    test_set = _TestSet(data, encoder.transform(unseen), truth)
     if settings.tutor.pca > 1:
         projection = Projection.fit(data, settings.tutor.pca)
-        data, x, extra = projection.applied(data), projection(x), projection.cost
-    outcome = (baseline if data is baseline.data else tutor_of(data, "tutored")).run(x)
-    details = outcome.details | {"labelled": len(labelled), "seconds": time.monotonic() - began}
-    test_set, saved = _TestSet(data, x, truth, extra), outcome.final.network.arrays()
-    details |= {"neurons": outcome.final.network.hidden, "depth": depth(saved)}
+        data = projection.applied(data)
+        test_set = _TestSet(data, projection(test_set.x), truth, projection.cost)
+    tutor = baseline if data is baseline.data else tutor_of(data, "tutored")
+    outcome = tutor.run(test_set.x)
+
+    details = outcome.details | {
+        "labelled": len(labelled),
+        "seconds": time.monotonic() - began,
+        "neurons": outcome.final.network.hidden,
+        "depth": depth(outcome.final.network.arrays()),
+    }
     if settings.tutor.pca == 1:
-        details |= _keep_model(study, repeat, as_model(encoder, data, outcome), unseen, truth)
+        details |= _save_model(study, repeat, as_model(encoder, data, outcome), unseen, truth)
     if settings.tutor.sharing:
         details["shared"] = _shared(outcome, test_set, settings.tutor.effort)
     teacher = {"model": "teacher", "n_train": outcome.teacher["rows"]}
@@ -114,19 +126,17 @@ def _repeat(study: Study, repeat: int) -> Tables:
     return {
         "metrics": [teacher, dnn1, *(test_set.line(*item) for item in outcome.models.items())],
         "details": [details],
-        "sizes": [
-            {"step": i, **test_set.network(network)} for i, network in enumerate(outcome.path)
-        ],
+        "sizes": [{"step": step, **test_set.network(own)} for step, own in enumerate(outcome.path)],
     }
 
 
-def _keep_model(
-    study: Study, repeat: int, model: SavedModel, unseen: pd.DataFrame, truth: np.ndarray
+def _save_model(
+    study: Study, repeat: int, model: NetworkModel, unseen: pd.DataFrame, truth: np.ndarray
 ) -> dict[str, float]:
     folder = study.folder.path / "models" / f"{files.slug(study.part)}-{repeat}"
-    replace(model, target_name=study.settings.dataset.target or "target").save(folder)
-    found: dict[str, float] = {"bytes": (folder / FILES[1]).stat().st_size}
-    values, half_widths = model.predict(unseen)
+    SavedModel({study.settings.dataset.target or "target": model}).save(folder)
+    found: dict[str, float] = {"bytes": (folder / WEIGHTS).stat().st_size}
+    values, half_widths = model.predict(model.encoder.schema.matrix(unseen))
     if half_widths is not None:
         found["coverage"] = float(np.mean(np.abs(values - truth) <= half_widths))
     return found

@@ -11,9 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from dal.errors import SettingError
 from dal.features.categories import Category, name_of
 from dal.features.schema import Column
+from dal.models.gaussian_process import GaussianProcessModel
+from dal.models.gp_tables import channel_codes, member_tables
 from dal.models.network import MAX_LOG_WIDTH, NetworkModel
 from dal.models.prediction import column_names
 from dal.models.saved import SavedModel
+from dal.surrogates.gp.kernel import CONSTANT, REACH
 
 
 def c_string(text: str) -> str:
@@ -67,6 +70,49 @@ def _network_tables(model: NetworkModel) -> dict[str, Any]:
     }
 
 
+def _doubles(values: Any) -> list[str]:
+    return list(map(repr, np.ravel(values).tolist()))
+
+
+def _gp_tables(model: GaussianProcessModel) -> dict[str, Any]:
+    inputs, members = model.mixture.inputs, member_tables(model)
+    scalars = ["weight", "signal", "noise", "diagonal", "unit", "offset", "gain", "straight_from"]
+    triangle = np.tril_indices(len(model.mixture.x))
+    arrays: dict[str, list[list[str]]] = {}
+    for member in members:
+        own = {
+            "scalars": [getattr(member, name) for name in scalars],
+            "shape": member.shape,
+            "warps": member.warps,
+            "rises": np.expm1(member.warps),
+            "rates": member.rates,
+            "spectrum": member.spectrum,
+            "penalties": member.penalties,
+            "effects": member.effects,
+            "labelled": member.warped,
+            "alpha": member.alpha,
+            "root": member.root[triangle],
+        }
+        for name, values in own.items():
+            if doubles := _doubles(values):  # C has no empty arrays
+                arrays.setdefault(name, []).append(doubles)
+    scaling = inputs.scaling
+    fields = scaling.fill, scaling.centre, scaling.width, scaling.low, scaling.span
+    return {
+        "members": len(members),
+        "labels": len(model.mixture.x),
+        "degrees": members[0].spectrum.shape[1],
+        "numbers": list(zip(inputs.numbers, *map(_doubles, fields), strict=True)),
+        "channels": inputs.channels,
+        "codes": channel_codes(model).ravel().tolist(),
+        "scalars": scalars,
+        "arrays": arrays,
+        "low": model.mixture.label_warp.low,
+        "reach": REACH,
+        "constant": CONSTANT,
+    }
+
+
 def _render(template: str, model: SavedModel, prefix: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise SettingError(
@@ -76,7 +122,8 @@ def _render(template: str, model: SavedModel, prefix: str) -> str:
     prefix = prefix.rstrip("_")
     targets, outputs, classes = [], [], []
     for name, own in model.targets.items():
-        targets.append({"model": own, "offset": len(outputs), "tables": _network_tables(own)})
+        tables = _network_tables(own) if isinstance(own, NetworkModel) else _gp_tables(own)
+        targets.append({"model": own, "offset": len(outputs), "tables": tables})
         names = column_names(name, own.classes, several=len(model.targets) > 1)
         outputs += names if own.classes is None else names[1:]
         classes += map(name_of, own.classes or [])

@@ -11,6 +11,8 @@ from dal.errors import MissingExtraError
 from dal.features.categories import Category, name_of
 from dal.features.numbers import Number
 from dal.features.schema import Column
+from dal.models.network import NetworkModel
+from dal.models.onnx_gp import add_gp
 from dal.models.onnx_graph import Graph
 from dal.models.onnx_network import add_network
 from dal.models.saved import SavedModel
@@ -73,7 +75,10 @@ def as_onnx(model: SavedModel, *, status: bool = False) -> bytes:
 
     outputs, about = [], {"target": next(iter(model.targets))}
     for target, part in model.targets.items():
-        first, second = add_network(add, part, cells)
+        if isinstance(part, NetworkModel):
+            first, second = add_network(add, part, cells)
+        else:
+            first, second = add_gp(add, part, cells)
         first_name, second_name = results[target]
         tag = first_name.removeprefix("prediction")
         if part.classes is None:

@@ -12,15 +12,20 @@ from dal.arrays import Arrays, nest, unnest
 from dal.errors import FolderError
 from dal.features.schema import Schema
 from dal.models.folder import DAMAGE, read_folder, write_folder
+from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import NetworkModel
 from dal.models.prediction import prediction_columns
 from dal.models.records import has_type, require
 from dal.models.summary import describe_target
 from dal.nets.costs import Cost
+from dal.nets.device import neutral_torch
 from dal.settings import DatasetSettings
 
-TargetModel = NetworkModel
-_KINDS: dict[str, type[TargetModel]] = {"network": NetworkModel}
+TargetModel = NetworkModel | GaussianProcessModel
+_KINDS: dict[str, type[TargetModel]] = {
+    "network": NetworkModel,
+    "gaussian_process": GaussianProcessModel,
+}
 
 
 @dataclass(frozen=True)
@@ -73,20 +78,15 @@ class SavedModel:
         >>> model.predict(pd.DataFrame({"heat": [49]}))["prediction"].round(1).tolist()
         [7.0]
         """
-        from dal.features.matching import as_model_saw, warn_of_strangers
-        from dal.tables.table import Table
+        from dal.features.matching import read_inputs
 
-        if isinstance(rows, pd.DataFrame):
-            inputs = rows
-        else:
-            inputs = as_model_saw(
-                Table.read(Path(rows), DatasetSettings(**self.reading)), self.schema
-            )
-        warn_of_strangers(inputs, self.schema)
+        inputs = read_inputs(rows, self.schema, DatasetSettings(**self.reading))
         predicted = self.predict_inputs(inputs)
         return predicted.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else predicted
 
+    @neutral_torch()
     def predict_inputs(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        """`predict`, for inputs that are typed already, as `read_inputs` gives them."""
         columns: dict[str, Any] = {}
         for name, model in self.targets.items():
             prediction = model.predict(Schema(model.columns).matrix(inputs))
@@ -125,6 +125,7 @@ class SavedModel:
         record = first | {"other_targets": others, "reading": dict(self.reading)}
         write_folder(Path(folder).expanduser(), record, arrays)
 
+    @neutral_torch()
     def export(self, path: str | PathLike[str], *, prefix: str = "dal") -> None:
         """Write the model in a form that runs without dal.
 
@@ -170,6 +171,7 @@ def _restore(record: dict[str, Any], arrays: Arrays) -> SavedModel:
     return SavedModel(targets, record["reading"])
 
 
+@neutral_torch()
 def load(folder: str | PathLike[str]) -> SavedModel:
     """Open a model folder that `dal fit` or `SavedModel.save` wrote, in any release.
 

@@ -75,6 +75,11 @@ class SparseNetwork:
             self, weight=self.weight.clone(), mask=self.mask.clone(), bias=self.bias.clone()
         )
 
+    def cpu(self) -> "SparseNetwork":
+        tensors = self.weight, self.mask, self.bias, self.linear
+        weight, mask, bias, linear = (tensor.cpu() for tensor in tensors)
+        return SparseNetwork(weight, mask, bias, linear, self.bounds)
+
     def allowed(self) -> Tensor:
         """True for every connection that may exist."""
         allowed = torch.zeros_like(self.mask, dtype=torch.bool)

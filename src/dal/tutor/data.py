@@ -11,7 +11,8 @@ from torch import Tensor
 from dal.errors import DataError
 from dal.features.encoder import Encoder
 from dal.features.layout import Layout
-from dal.features.targets import ClassificationTarget, Target, fit_target
+from dal.features.schema import Schema
+from dal.features.targets import Target, fit_target
 from dal.nets.costs import Cost, network_cost
 from dal.nets.sparse import SparseNetwork
 from dal.progress import notice
@@ -55,6 +56,17 @@ class TrainingData:
         """The share of wrong classes, or the RMSE, of predictions for these rows."""
         return self.target.error(self.target.row_losses(predicted, self.labels[rows]))
 
+    def beats_a_guess(self, predicted: np.ndarray, rows: np.ndarray) -> bool:
+        losses = self.target.row_losses(predicted, self.labels[rows])
+        guess_losses = self.target.row_losses(self.guess(len(rows)), self.labels[rows])
+        return beats_a_guess(losses, guess_losses)
+
+
+def beats_a_guess(losses: np.ndarray, guess_losses: np.ndarray) -> bool:
+    """A one-sided paired test, at the 5% level, on each held-out row's loss."""
+    gain = guess_losses - losses
+    return bool(gain.mean() * np.sqrt(len(gain)) > 1.645 * gain.std())
+
 
 def check_labels(labels: np.ndarray, task: str, fewest: int = FEWEST_LABELS) -> None:
     if task == "classification" and len(labels):
@@ -93,6 +105,37 @@ def hold_out(
     return np.setdiff1d(order, held), np.sort(held)
 
 
+def prepare_matrix(
+    schema: Schema,
+    x: np.ndarray,
+    labels: np.ndarray,
+    task: str,
+    settings: RunSettings,
+    *,
+    seed: int,
+    device: torch.device,
+    pool: np.ndarray,
+) -> tuple[Encoder, TrainingData]:
+    """`x` and `pool` are the schema's matrices of the labelled rows and of any others."""
+    check_labels(labels, task)
+    train, held = hold_out(labels, task, settings.tutor.validation, derive(seed, "validation"))
+    encoder = Encoder.of(schema, x, settings.tutor.scaling)
+    encoded, encoded_pool = encoder.encode(x), encoder.encode(pool)
+    data = TrainingData(
+        x=encoded,
+        labels=labels,
+        target=fit_target(labels, task, settings.model.link),
+        train=train,
+        validation=held,
+        layout=Layout.of(encoder, np.concatenate([encoded, encoded_pool])),
+        squashed=encoder.squashed(),
+        pool=encoded_pool,
+        seed=seed,
+        device=device,
+    )
+    return encoder, data
+
+
 def prepare(
     features: pd.DataFrame,
     labels: np.ndarray,
@@ -102,18 +145,10 @@ def prepare(
     device: torch.device,
     pool: pd.DataFrame | None = None,
 ) -> tuple[Encoder, TrainingData]:
-    check_labels(labels, task)
-    train, held = hold_out(labels, task, settings.tutor.validation, derive(seed, "validation"))
-    encoder = Encoder.fit(features, settings.tutor.scaling)
-    x = encoder.transform(features)
-    extra = x[:0]
-    if pool is not None and settings.tutor.pool:
-        extra = encoder.transform(pool.sample(min(len(pool), MOST_POOL), random_state=seed))
-    layout = Layout.of(encoder, np.concatenate([x, extra]))
-    target = fit_target(labels, task, settings.model.link)
-    rest = layout, encoder.squashed(), extra, seed, device
-    return encoder, TrainingData(x, labels, target, train, held, *rest)
-
-
-def task_of(target: Target) -> str:
-    return "classification" if isinstance(target, ClassificationTarget) else "regression"
+    """From a data frame. `pool` holds unlabelled rows, which are used if `tutor.pool` is set."""
+    schema = Schema.fit(features)
+    if pool is None or not settings.tutor.pool:
+        pool = features.iloc[:0]
+    sample = schema.matrix(pool.sample(min(len(pool), MOST_POOL), random_state=seed))
+    x = schema.matrix(features)
+    return prepare_matrix(schema, x, labels, task, settings, seed=seed, device=device, pool=sample)

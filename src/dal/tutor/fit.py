@@ -1,90 +1,131 @@
-"""From a labelled data frame to a small model, for the experiments, commands and estimators."""
+"""Which model `dal fit` saves for each target: the Gaussian process itself, or a small network."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-import torch
 
 from dal import progress
+from dal.errors import DataError
 from dal.features.encoder import Encoder
-from dal.features.targets import ClassificationTarget
-from dal.models.saved import SavedModel
-from dal.seeds import derive
-from dal.settings import RunSettings, changed
-from dal.tutor import widths
-from dal.tutor.data import FEWEST_LABELS, TrainingData, check_labels, hold_out, prepare
-from dal.tutor.fitting import plain_network, predictions
-from dal.tutor.pipeline import Outcome, Tutor
+from dal.features.numbers import Number
+from dal.features.schema import Column, Schema
+from dal.models.gaussian_process import GaussianProcessModel
+from dal.models.network import NetworkModel
+from dal.models.saved import SavedModel, TargetModel
+from dal.models.summary import MATCH
+from dal.nets.device import neutral_torch
+from dal.settings import RunSettings
+from dal.surrogates.gp.surrogate import GaussianProcess
+from dal.surrogates.protocol import LEVEL, Surrogate, TrainingSet
+from dal.tutor.data import beats_a_guess
+from dal.tutor.unused import keys_used, warn_of_unused
+
+FEWEST_LABELS = 5
+MOST_GP_LABELS = 1100  # its size grows as their square: 1,000 labels take up to 12 MB
+SCORED_ROWS = 2000  # of the candidates, for the expected error
 
 
-def for_dnn1(settings: RunSettings) -> RunSettings:
-    """DNN 1 is the same everywhere: standard scaling, and the target as it is."""
-    return changed(settings, {"tutor": {"scaling": "standard"}, "model": {"link": "identity"}})
-
-
-def as_model(encoder: Encoder, data: TrainingData, outcome: Outcome) -> SavedModel:
-    final, teacher = outcome.final, outcome.teacher
-    network = final.network
-    if not isinstance(data.target, ClassificationTarget):
-        growth = final.error / teacher["error"] if teacher["error"] else 1.0
-        network = widths.finished(network, data, teacher.get("width"), growth)
-    scores = {
-        "labels": len(data.x),
-        "teacher_error": teacher["error"],
-        "expected_error": final.error,
-    }
-    scores["beats_a_guess"] = teacher["beats_a_guess"]
-    return SavedModel(encoder, data.target, network, scores=scores)
-
-
-def fit_model(
-    features: pd.DataFrame,
-    labels: np.ndarray,
-    task: str,
+@neutral_torch()
+def fit_saved_model(
+    surrogates: Mapping[str, Callable[[], Surrogate]],
+    sets: Mapping[str, TrainingSet],
     settings: RunSettings,
-    device: torch.device,
-    pool: pd.DataFrame | None = None,
     *,
-    quiet: bool = False,
+    candidates: np.ndarray,
 ) -> SavedModel:
-    """`pool` holds unlabelled rows, which the sampler draws on if `tutor.pool` is set."""
-    encoder, data = prepare(features, labels, task, settings, settings.seed, device, pool)
-    outcome = Tutor(data, settings).run()
-    if not (quiet or outcome.teacher["beats_a_guess"]):
-        progress.notice(
-            "Cross-validation cannot tell this model from a constant guess. Label more rows, or "
-            "add columns that bear on the target."
-        )
-    return as_model(encoder, data, outcome)
+    """A model of each target in `sets`. Classes and constants never call for their surrogate.
+
+    `candidates` are unlabelled rows of the same schema, (rows, columns), and may be none.
+    """
+    for name, data in sets.items():
+        if len(data) < FEWEST_LABELS:
+            raise DataError(
+                f"A model needs at least {FEWEST_LABELS} labelled rows, and {name!r} has "
+                f"{len(data)}. Label more: dal suggest chooses them."
+            )
+    columns = _with_labelled_ranges(list(sets.values()))
+    models: dict[str, TargetModel] = {}
+    used: set[str] = set()
+    for name, data in sets.items():
+        surrogate = None
+        if data.task == "classification":
+            from dal.tutor.student import fit_classifier
+
+            model: TargetModel = fit_classifier(data, columns, candidates, settings)
+        elif np.ptp(data.labels) == 0:
+            model = NetworkModel.constant(Encoder(columns), float(data.labels[0]), len(data))
+        else:
+            surrogate = surrogates[name]()
+            model = _fit_number(surrogate, columns, candidates, settings)
+        if model.scores["guess_error"] and not model.scores["beats_a_guess"]:
+            progress.notice(
+                f"Cross-validation cannot tell the model of {name!r} from a constant guess. Label "
+                "more rows, or add columns that bear on the target."
+            )
+        models[name] = model
+        used |= keys_used(model, surrogate, settings)
+    warn_of_unused(settings, used)
+    reading = {"missing": settings.dataset.missing, "dates": settings.dataset.dates}
+    return SavedModel(models, reading)
 
 
-def fit_and_check(
-    features: pd.DataFrame,
-    labels: np.ndarray,
-    task: str,
-    settings: RunSettings,
-    device: torch.device,
-    pool: pd.DataFrame | None = None,
-) -> SavedModel:
-    """The model of all labels, with held-out scores from the same recipe on four fifths."""
-    check_labels(labels, task, FEWEST_LABELS + 2)
-    rest, held = hold_out(labels, task, 0.2, derive(settings.seed, "check"))
-    given, unseen = (features.iloc[rest], labels[rest], task), features.iloc[held]
-    with progress.task("fits", 2) as advance:
-        trial = fit_model(*given, settings, device, pool, quiet=True)
-        encoder, data = prepare(*given, for_dnn1(settings), settings.seed, device)
-        plain = plain_network(data, settings.tutor.effort)
-        advance(1)
-        model = fit_model(features, labels, task, settings, device, pool)
-    predicted = {
-        "held_out": trial.predict(unseen).values,
-        "baseline": predictions(plain, data, encoder.transform(unseen)),
-        "guess": data.guess(len(held)),
-    }
-    target = data.target
+def _with_labelled_ranges(sets: Sequence[TrainingSet]) -> list[Column]:
+    """A schema's ranges are those of all rows. A model has seen only the labelled ones."""
+    x = np.concatenate([data.x for data in sets])
+    columns = []
+    for column, values in zip(sets[0].domain.schema.columns, x.T, strict=True):
+        if isinstance(column, Number) and not np.isnan(values).all():
+            column = replace(column, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
+        columns.append(column)
+    return columns
+
+
+def _held_out_error(surrogate: Surrogate) -> float:
+    return float(np.sqrt(np.mean((surrogate.held_out - surrogate.data.labels) ** 2)))
+
+
+def as_saved_gp(
+    gp: GaussianProcess, columns: Sequence[Column], candidates: np.ndarray
+) -> GaussianProcessModel:
+    labels = gp.data.labels
     scores = {
-        f"{k}_error": target.error(target.row_losses(p, labels[held])) for k, p in predicted.items()
+        "labels": len(labels),
+        "expected_error": gp.expected_error(candidates[:: 1 + len(candidates) // SCORED_ROWS]),
+        "held_out_error": _held_out_error(gp),
+        "guess_error": float(labels.std()),
+        "beats_a_guess": beats_a_guess((gp.held_out - labels) ** 2, (labels.mean() - labels) ** 2),
     }
-    counts = {"held_out": len(held), "baseline_params": data.cost(plain).params}
-    return replace(model, scores=model.scores | scores | counts)
+    factor = gp.interval_factor(LEVEL)
+    return GaussianProcessModel.of(gp.mixture, Schema(list(columns)), factor, scores)
+
+
+def _fit_number(
+    surrogate: Surrogate, columns: Sequence[Column], candidates: np.ndarray, settings: RunSettings
+) -> TargetModel:
+    """The Gaussian process if it is as accurate as the surrogate, and of a fair size. Otherwise a
+    student, unless that turns out less accurate still."""
+    limit = settings.tutor.max_params
+    gp = surrogate if isinstance(surrogate, GaussianProcess) else getattr(surrogate, "gp", None)
+    saved_gp = None if gp is None else as_saved_gp(gp, columns, candidates)
+    if saved_gp is not None and limit and saved_gp.cost.params > limit:
+        saved_gp = None
+    gp_loss = np.inf  # its error over the surrogate's
+    if saved_gp is not None:
+        if gp is surrogate:
+            return saved_gp
+        gp_loss = saved_gp.scores["held_out_error"] / _held_out_error(surrogate)
+        if gp_loss <= MATCH and len(surrogate.data) <= MOST_GP_LABELS:
+            return saved_gp
+
+    from dal.tutor.student import fit_student
+
+    student = fit_student(surrogate, columns, candidates, settings)
+    surrogate_error = student.scores["teacher_error"]
+    if saved_gp is not None and student.scores["expected_error"] > surrogate_error * max(
+        MATCH, gp_loss
+    ):
+        error = saved_gp.scores["expected_error"]
+        return replace(saved_gp, scores=saved_gp.scores | {"surrogate_error": error / gp_loss})
+    scores = {"surrogate_error": surrogate_error} | ({"max_params": limit} if limit else {})
+    return replace(student, scores=student.scores | scores)

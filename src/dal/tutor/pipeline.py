@@ -14,16 +14,17 @@ from dal.nets.sparse import SparseNetwork
 from dal.settings import RunSettings
 from dal.tutor import distil, integrity, samplers, widths
 from dal.tutor.data import TrainingData
+from dal.tutor.distil import Distillation
 from dal.tutor.fitting import SyntheticRows, plain_network, validation_error
 from dal.tutor.growth import grow_and_prune
 from dal.tutor.schemes import paper_schemes
-from dal.tutor.teachers import fit_teacher
+from dal.tutor.teachers import Teacher, fit_teacher
 
-Product = tuple[dict[str, Any], Arrays]
-StageCache = Callable[[str, Callable[[], Product]], Product]
-"""Gives a stage's product by name, from a checkpoint or else by calling the function."""
+Checkpoint = tuple[dict[str, Any], Arrays]
+StageCache = Callable[[str, Callable[[], Checkpoint]], Checkpoint]
+"""Gives a stage's result by name, from disk or else by calling the function."""
 
-REAL = "real"  # the synthetic that are the teacher's own training rows
+REAL = "real"  # among the samplers' names: the teacher's own training rows
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,15 @@ class ScoredNetwork:
 
 @dataclass
 class Outcome:
-    """`probed` are the teacher's predictions for the probe. `path` holds every pruned student."""
+    """`probed` are the teacher's predictions for the probe. `path` holds every pruned student.
+
+    `synthetic` and `distillation` are those of the sampler that was chosen.
+    """
 
     teacher: dict[str, Any]
     probed: np.ndarray
     synthetic: SyntheticRows
+    distillation: Distillation
     models: dict[str, ScoredNetwork] = field(default_factory=dict)
     path: list[SparseNetwork] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
@@ -51,139 +56,181 @@ class Outcome:
         return self.models.get("dnn3") or self.models["dnn2"]
 
 
-def _beats_a_guess(data: TrainingData, losses: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether the lead over a constant on held-out rows is more than 1.645 standard errors."""
-    lead = data.target.row_losses(data.guess(len(rows)), data.labels[rows]) - losses
-    return bool(lead.mean() * np.sqrt(len(lead)) > 1.645 * lead.std())
-
-
 class Tutor:
+    """With a `teacher`, none is fitted, and pruning stops where the student ceases to match it."""
+
     def __init__(
-        self, data: TrainingData, settings: RunSettings, cache: StageCache | None = None
+        self,
+        data: TrainingData,
+        settings: RunSettings,
+        *,
+        cache: StageCache = lambda _, compute: compute(),
+        teacher: Teacher | None = None,
     ) -> None:
-        self.data, self.settings, self.effort = data, settings, settings.tutor.effort
-        self.cache: StageCache = cache or (lambda _, make: make())
-        self._made: dict[str, dict[str, SparseNetwork]] = {}
-
-    def _networks(
-        self, stage: str, make: Callable[[], dict[str, SparseNetwork]]
-    ) -> dict[str, SparseNetwork]:
-        def product() -> Product:
-            with progress.task(stage, 1):
-                networks = make()
-            return {"names": list(networks)}, nest({k: g.arrays() for k, g in networks.items()})
-
-        if stage not in self._made:
-            notes, arrays = self.cache(stage, product)
-            saved, device = unnest(arrays), self.data.device
-            self._made[stage] = {
-                k: SparseNetwork.from_arrays(saved[k], device) for k in notes["names"]
-            }
-        return self._made[stage]
-
-    def _validated(self, network: SparseNetwork) -> ScoredNetwork:
-        return ScoredNetwork(network, len(self.data.train), validation_error(network, self.data))
-
-    def plain(self) -> ScoredNetwork:
-        networks = self._networks("dnn1", lambda: {"dnn1": plain_network(self.data, self.effort)})
-        return self._validated(networks["dnn1"])
-
-    def _teach(self, probe: np.ndarray) -> Product:
-        """The probe is only predicted: nothing is learned or chosen from it."""
-        data, settings = self.data, self.settings
-        teacher = fit_teacher(data, settings.teacher, self.effort)
-        held_out, checked = data.target.restore(teacher.held_out), teacher.checked
-        losses = data.target.row_losses(held_out, data.labels[checked])
-        notes: dict[str, Any] = {"rows": len(teacher.rows), "about": teacher.about, "rejected": {}}
-        notes |= {
-            "error": data.target.error(losses),
-            "beats_a_guess": _beats_a_guess(data, losses, checked),
-        }
-        parts = {REAL: {"x": data.x[teacher.rows], "y": teacher.predict(data.x[teacher.rows])}}
-        for name in progress.track(samplers.candidates(settings.sampler), "samplers"):
-            x = samplers.draw(name, data, settings.sampler)
-            if settings.sampler.integrity:
-                passed = integrity.plausible(data, x)
-                x, notes["rejected"][name] = x[passed], int((~passed).sum())
-            parts[name] = {"x": x, "y": teacher.predict(x)}
-        if isinstance(data.target, ClassificationTarget):
-            for part in parts.values() if not settings.teacher.soft else ():
-                part["y"] = np.eye(data.target.outputs)[part["y"].argmax(1)]
-        elif settings.scheme.name == "student":
-            notes["width"] = widths.add_to_lessons(parts, data, teacher)
-        parts["probe"] = {"y": teacher.predict(probe if len(probe) else data.x[:1])[: len(probe)]}
-        return notes, {key: array.astype(np.float32) for key, array in nest(parts).items()}
+        self.data = data
+        self.settings = settings
+        self.effort = settings.tutor.effort
+        self.cache = cache
+        self.teacher = teacher
+        self._stages: dict[str, dict[str, SparseNetwork]] = {}
 
     def run(self, probe: np.ndarray | None = None) -> Outcome:
+        """The teacher also predicts the `probe` rows. Nothing is learned or chosen from them."""
         data, settings = self.data, self.settings
-        least = data.target.outputs + 3
-        if (settings.tutor.max_params or least) < least:
-            raise SettingError(f"tutor.max_params must be at least {least} for this target.")
+        if (settings.tutor.max_params or self._fewest_params) < self._fewest_params:
+            raise SettingError(
+                f"tutor.max_params must be at least {self._fewest_params} for this target."
+            )
         rows = data.x[:0] if probe is None else probe
-        teacher, arrays = self.cache("teacher", lambda: self._teach(rows))
+        teacher, arrays = self.cache("teacher", lambda: self._draw_and_label(rows))
         parts = unnest(arrays)
+        real = SyntheticRows(**parts[REAL])
         synthetic = {
             name: SyntheticRows(**parts[name]) for name in samplers.candidates(settings.sampler)
         }
         distillations = {
-            name: distil.Distillation(data, own, SyntheticRows(**parts[REAL]), teacher["error"])
-            for name, own in synthetic.items()
+            name: Distillation(data, own, real, teacher["error"]) for name, own in synthetic.items()
         }
-        found = self._second(synthetic, distillations, teacher["rows"])
+        if settings.scheme.name == "student":
+            found = self._students(distillations, teacher["rows"])
+        else:
+            found = self._paper_schemes(synthetic)
         scheme, sampler = min(
             found, key=lambda key: (found[key].error, found[key].network.connections)
         )
-        outcome = Outcome(teacher, data.target.restore(parts["probe"]["y"]), synthetic[sampler])
+
+        probed = data.target.restore(parts["probe"]["y"])
+        outcome = Outcome(teacher, probed, synthetic[sampler], distillations[sampler])
         for letter in "ab":
             if own := [model for key, model in found.items() if key[0] == letter]:
                 outcome.models[f"scheme_{letter}"] = min(own, key=lambda model: model.error)
         outcome.models["dnn2"] = found[scheme, sampler]
-        outcome.details = {"teacher": teacher["about"], "sampler": sampler, "scheme": scheme}
-        outcome.details["drawn"] = len(synthetic[sampler].x) + teacher["rejected"].get(sampler, 0)
-        outcome.details["rejected"] = teacher["rejected"].get(sampler, 0)
-        if settings.tutor.shrink != "none":
-            self._third(outcome, distillations[sampler])
+        rejected = teacher["rejected"].get(sampler, 0)
+        outcome.details = {
+            "teacher": teacher["about"],
+            "sampler": sampler,
+            "scheme": scheme,
+            "drawn": len(outcome.synthetic.x) + rejected,
+            "rejected": rejected,
+        }
+        if settings.tutor.shrink == "gradual":
+            self._prune_gradually(outcome)
+        elif settings.tutor.shrink == "grow_and_prune":
+            self._grow_and_prune(outcome)
         return outcome
 
-    def _second(
-        self,
-        synthetic: dict[str, SyntheticRows],
-        distillations: dict[str, distil.Distillation],
-        taught: int,
-    ) -> dict[tuple[str, str], ScoredNetwork]:
-        """Every candidate for DNN 2, by scheme and sampler."""
-        scheme = self.settings.scheme.name
-        if scheme == "student":
-            students = self._networks(
-                "dnn2",
-                lambda: {k: distil.student(c, self.effort) for k, c in distillations.items()},
-            )
-            return {
-                (scheme, name): ScoredNetwork(
-                    network, taught, distillations[name].expected_error(network)
-                )
-                for name, network in students.items()
+    def plain(self) -> ScoredNetwork:
+        """DNN 1."""
+        networks = self._stage("dnn1", lambda: {"dnn1": plain_network(self.data, self.effort)})
+        return self._validated(networks["dnn1"])
+
+    @property
+    def _fewest_params(self) -> int:
+        return self.data.target.outputs + 3
+
+    def _stage(
+        self, stage: str, compute: Callable[[], dict[str, SparseNetwork]]
+    ) -> dict[str, SparseNetwork]:
+        """A stage's networks by name, computed once and checkpointed."""
+
+        def checkpoint() -> Checkpoint:
+            with progress.task(stage, 1):
+                networks = compute()
+            arrays = {name: network.arrays() for name, network in networks.items()}
+            return {"names": list(networks)}, nest(arrays)
+
+        if stage not in self._stages:
+            notes, arrays = self.cache(stage, checkpoint)
+            saved = unnest(arrays)
+            self._stages[stage] = {
+                name: SparseNetwork.from_arrays(saved[name], self.data.device)
+                for name in notes["names"]
             }
-        plain, letters = self.plain().network, "ab" if scheme == "best" else scheme
-        networks = self._networks(
+        return self._stages[stage]
+
+    def _validated(self, network: SparseNetwork) -> ScoredNetwork:
+        return ScoredNetwork(network, len(self.data.train), validation_error(network, self.data))
+
+    def _draw_and_label(self, probe: np.ndarray) -> Checkpoint:
+        data, settings = self.data, self.settings
+        teacher = self.teacher or fit_teacher(data, settings.teacher, self.effort)
+        held_out = data.target.restore(teacher.held_out)
+        notes: dict[str, Any] = {
+            "rows": len(teacher.rows),
+            "about": teacher.about,
+            "rejected": {},
+            "error": teacher.expected_error or data.error(held_out, teacher.checked),
+            "beats_a_guess": data.beats_a_guess(held_out, teacher.checked),
+        }
+        real = data.x[teacher.rows]
+        parts = {REAL: {"x": real, "y": teacher.predict(real)}}
+        for name in progress.track(samplers.candidates(settings.sampler), "samplers"):
+            x = samplers.draw(name, data, settings.sampler)
+            if settings.sampler.integrity:
+                passed = integrity.plausible(data, x)
+                notes["rejected"][name] = int((~passed).sum())
+                x = x[passed]
+            parts[name] = {"x": x, "y": teacher.predict(x)}
+        if not isinstance(data.target, ClassificationTarget):
+            if settings.scheme.name == "student":
+                notes["width"] = widths.add_width_labels(parts, data, teacher)
+        elif not settings.teacher.soft:
+            for part in parts.values():
+                part["y"] = np.eye(data.target.outputs)[part["y"].argmax(1)]
+        parts["probe"] = {"y": teacher.predict(probe) if len(probe) else data.y[:0]}
+        return notes, {key: array.astype(np.float32) for key, array in nest(parts).items()}
+
+    def _students(
+        self, distillations: dict[str, Distillation], rows: int
+    ) -> dict[tuple[str, str], ScoredNetwork]:
+        """Our candidates for DNN 2, by scheme and sampler."""
+        students = self._stage(
+            "dnn2",
+            lambda: {name: distil.student(own, self.effort) for name, own in distillations.items()},
+        )
+        return {
+            ("student", name): ScoredNetwork(own, rows, distillations[name].expected_error(own))
+            for name, own in students.items()
+        }
+
+    def _paper_schemes(
+        self, synthetic: dict[str, SyntheticRows]
+    ) -> dict[tuple[str, str], ScoredNetwork]:
+        """The paper's candidates for DNN 2, by scheme and sampler."""
+        plain = self.plain().network
+        letters = "ab" if self.settings.scheme.name == "best" else self.settings.scheme.name
+        networks = self._stage(
             "dnn2", lambda: paper_schemes(self.data, synthetic, plain, letters, self.effort)
         )
-        return {(name[0], name[2:]): self._validated(network) for name, network in networks.items()}
+        found = {}
+        for name, network in networks.items():
+            scheme, sampler = name.split(" ", 1)
+            found[scheme, sampler] = self._validated(network)
+        return found
 
-    def _third(self, outcome: Outcome, distillation: distil.Distillation) -> None:
-        data, settings, second = self.data, self.settings, outcome.models["dnn2"]
-        if settings.tutor.shrink == "gradual":
-            made = self._networks(
-                "dnn3", lambda: distil.shrink(second.network, distillation, settings.tutor)
-            )
-            outcome.path = list(made.values())
-            best = distil.choose(outcome.path, distillation, settings.tutor)
-            outcome.models["dnn3"] = ScoredNetwork(
-                best, second.rows, distillation.expected_error(best)
-            )
-            return
-        share = int(settings.growth.keep * data.cost(self.plain().network).params)
-        params = max(data.target.outputs + 3, min(share, settings.tutor.max_params or share))
-        arguments = second.network, data, outcome.synthetic, params, settings.growth, self.effort
-        networks = self._networks("dnn3", lambda: {"dnn3": grow_and_prune(*arguments)})
-        outcome.models["dnn3"] = self._validated(networks["dnn3"])
+    def _prune_gradually(self, outcome: Outcome) -> None:
+        """Our DNN 3."""
+        dense, distillation = outcome.models["dnn2"], outcome.distillation
+        settings = self.settings.tutor
+
+        def compute() -> dict[str, SparseNetwork]:
+            path = distil.pruning_path(dense.network, distillation, settings)
+            return {str(step): network for step, network in enumerate(path)}
+
+        outcome.path = list(self._stage("dnn3", compute).values())
+        best = distil.choose(outcome.path, distillation, settings, must_match=bool(self.teacher))
+        outcome.models["dnn3"] = ScoredNetwork(best, dense.rows, distillation.expected_error(best))
+
+    def _grow_and_prune(self, outcome: Outcome) -> None:
+        """The paper's DNN 3."""
+        data, settings = self.data, self.settings
+        params = int(settings.growth.keep * data.cost(self.plain().network).params)
+        params = max(self._fewest_params, min(params, settings.tutor.max_params or params))
+        start = outcome.models["dnn2"].network
+
+        def compute() -> dict[str, SparseNetwork]:
+            growth = settings.growth
+            pruned = grow_and_prune(start, data, outcome.synthetic, params, growth, self.effort)
+            return {"dnn3": pruned}
+
+        outcome.models["dnn3"] = self._validated(self._stage("dnn3", compute)["dnn3"])

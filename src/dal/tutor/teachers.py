@@ -9,15 +9,15 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from dal.errors import look_up
 from dal.features.targets import ClassificationTarget
 from dal.progress import track
-from dal.seeds import derive
 from dal.settings import TeacherSettings
-from dal.tutor.data import TrainingData, spread_order, task_of
+from dal.surrogates.validation import make_folds
+from dal.tutor.data import TrainingData
 from dal.tutor.fitting import scaled
 from dal.tutor.members import MEMBERS, Scorer, fitted
 
 DEPTHS = (None, 20, 10, 5)  # a tie goes to the deeper
 FOLDS = 5
-_PULL = 5.0
+_SHRINKAGE = 5.0  # of the blend's weights towards equal ones, in rows
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Teacher:
     """`predict` gives probabilities or the encoded target, (rows, outputs).
 
     It learned from `rows`. `held_out` are its predictions for the rows `checked`, made without
-    their labels.
+    their labels. A teacher that can tell gives its `expected_error` on new rows.
     """
 
     predict: Scorer
@@ -33,6 +33,7 @@ class Teacher:
     checked: np.ndarray
     held_out: np.ndarray
     about: str
+    expected_error: float | None = None
 
 
 def _forest(data: TrainingData, effort: float) -> Teacher:
@@ -54,36 +55,41 @@ def _forest(data: TrainingData, effort: float) -> Teacher:
 def blend_weights(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Non-negative weights for scores (members, rows, outputs), of least log-loss or squared error.
 
-    They are pulled towards equal ones, about as much as by a few more rows.
+    A ridge penalty shrinks them towards equal weights.
     """
     count, rows, outputs = scores.shape
-    if outputs == 1:  # a few huge errors make squared errors a noisy guide: the pull is stronger
+    if outputs == 1:  # a few huge errors make squared errors a noisy guide: shrink harder
         least = ((scores - y) ** 2).mean((1, 2)).min()
-        ridge = np.sqrt(10 * _PULL * least + 1e-12) * np.eye(count)
+        ridge = np.sqrt(10 * _SHRINKAGE * least + 1e-12) * np.eye(count)
         return optimize.nnls(np.r_[scores[:, :, 0].T, ridge], np.r_[y[:, 0], ridge.mean(1)])[0]
     even = np.full(count, 1.5 / count)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        mixed, pull = np.tensordot(weights, scores, 1), _PULL * (weights - even)
-        value = -(special.log_softmax(mixed, 1) * y).sum() + pull @ (weights - even) / 2
-        return value / rows, (np.tensordot(scores, special.softmax(mixed, 1) - y) + pull) / rows
+        logits = np.tensordot(weights, scores, 1)
+        offset = weights - even
+        value = -(special.log_softmax(logits, 1) * y).sum() + _SHRINKAGE * offset @ offset / 2
+        gradient = np.tensordot(scores, special.softmax(logits, 1) - y) + _SHRINKAGE * offset
+        return value / rows, gradient / rows
 
     return optimize.minimize(loss, even, jac=True, bounds=[(0, None)] * count).x
 
 
 def _blend(data: TrainingData, names: list[str], effort: float) -> Teacher:
     """Weighted by cross-validation, and then refitted on all labelled rows."""
+    classes = None
     if isinstance(data.target, ClassificationTarget):
+        classes = data.y.argmax(1)
         names = [name for name in names if name != "stepped"] or names
-    order = spread_order(data.labels, task_of(data.target), derive(data.seed, "folds"))
-    held, every = [order[fold::FOLDS] for fold in range(FOLDS)], np.arange(len(order))
-    sets = [*(np.setdiff1d(every, rows) for rows in held), every]
-    scores, finals = np.zeros((len(names), *data.y.shape)), []
+    folds = make_folds(data.x, FOLDS, data.seed, classes)
+    every = np.arange(len(data.x))
+    sets = [*(fold.train for fold in folds), every]
+    scores = np.zeros((len(names), *data.y.shape))
+    finals = []
     for index, name in enumerate(track(names, "teacher's members")):
-        *folds, final = look_up(MEMBERS, name, "teacher member")(data, sets, effort)
+        *scorers, final = look_up(MEMBERS, name, "teacher member")(data, sets, effort)
         finals.append(final)
-        for scorer, rows in zip(folds, held, strict=True):
-            scores[index, rows] = scorer(data.x[rows])
+        for scorer, fold in zip(scorers, folds, strict=True):
+            scores[index, fold.held_out] = scorer(data.x[fold.held_out])
     weights = blend_weights(scores, data.y)
 
     def finished(mixed: np.ndarray) -> np.ndarray:

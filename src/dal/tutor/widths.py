@@ -9,44 +9,45 @@ from dal.nets.sparse import SparseNetwork
 from dal.surrogates.intervals import ErrorModel
 from dal.surrogates.protocol import LEVEL
 from dal.tutor.data import TrainingData
-from dal.tutor.fitting import predictions
 from dal.tutor.teachers import Teacher
 
-_TINY = 1e-30
 
+def add_width_labels(parts: dict[str, Arrays], data: TrainingData, teacher: Teacher) -> list[float]:
+    """Append the scale of the teacher's error to each part's labels.
 
-def add_to_lessons(parts: dict[str, Arrays], data: TrainingData, teacher: Teacher) -> list[float]:
-    """Give each lesson a second label. Returns the gain and the factor that turn the student's
-    second output into the teacher's half-width: factor * exp(gain * output)."""
-    errors = np.abs(teacher.held_out - data.y[teacher.checked])[:, 0]
-    signs = np.column_stack([teacher.held_out, data.x[teacher.checked]])
-    sizes = ErrorModel.fit(signs, errors, data.seed)
-    unit, amount = max(sizes.mean_error, 1e-6), data.target.loss == "poisson"
-    for part in parts.values():
-        size = sizes.scale(np.column_stack([part["y"], part["x"]])) + 1e-9
-        # Either way, a miss in the width costs the student about as much as one in the mean.
-        part["y"] = np.column_stack([part["y"], size if amount else unit * np.log(size / unit)])
-    factor = sizes.factor(LEVEL) * getattr(data.target, "scale", 1.0)
-    return [1.0, factor] if amount else [1 / unit, factor * unit]
-
-
-def finished(
-    network: SparseNetwork, data: TrainingData, width: list[float] | None, growth: float
-) -> SparseNetwork:
-    """A copy whose second output is the logarithm of the interval's half-width.
-
-    `growth` is its error over the teacher's. A network that was taught no `width` gets a constant
-    one from its validation errors.
+    Returns [gain, factor]: the teacher's half-width is factor * exp(gain * second output).
     """
-    graph = network.copy()
-    if width is None:
-        errors = predictions(graph, data, data.x[data.validation]) - data.labels[data.validation]
-        gain, factor = 0.0, float(np.quantile(np.abs(errors), LEVEL, method="higher"))
-        weight, mask = (functional.pad(m, (0, 0, 0, 1)) for m in (graph.weight, graph.mask))
-        bias, linear = (torch.cat([part, part[-1:]]) for part in (graph.bias, graph.linear))
-        graph = SparseNetwork(weight, mask, bias, linear, [*graph.bounds[:-1], len(bias)])
-    else:
-        gain, factor = width[0], width[1] * growth
-    graph.weight[-1] *= gain
-    graph.bias[-1] = gain * graph.bias[-1] + float(np.log(factor + _TINY))
-    return graph
+    errors = np.abs(teacher.held_out - data.y[teacher.checked])[:, 0]
+    covariates = np.column_stack([teacher.held_out, data.x[teacher.checked]])
+    error_model = ErrorModel.fit(covariates, errors, data.seed)
+    unit = max(error_model.mean_error, 1e-6)
+    poisson = data.target.loss == "poisson"
+    for part in parts.values():
+        scale = error_model.scale(np.column_stack([part["y"], part["x"]])) + 1e-9
+        # In both codings, an error in the width costs about as much loss as one in the mean.
+        label = scale if poisson else unit * np.log(scale / unit)
+        part["y"] = np.column_stack([part["y"], label])
+    factor = error_model.factor(LEVEL) * getattr(data.target, "scale", 1.0)
+    if teacher.expected_error:  # actively chosen rows are harder than the rows to come
+        held_out_error = data.error(data.target.restore(teacher.held_out), teacher.checked)
+        factor *= teacher.expected_error / (held_out_error or 1.0)
+    return [1.0, factor] if poisson else [1 / unit, factor * unit]
+
+
+def with_half_width(network: SparseNetwork, gain: float, factor: float) -> SparseNetwork:
+    """A copy whose second output z is replaced by log(factor * exp(gain * z)).
+
+    A network with one output gets a second, and its half-width is the constant `factor`.
+    """
+    network = network.copy()
+    if len(network.bias) - network.hidden == 1:
+        network = SparseNetwork(
+            weight=functional.pad(network.weight, (0, 0, 0, 1)),
+            mask=functional.pad(network.mask, (0, 0, 0, 1)),
+            bias=functional.pad(network.bias, (0, 1)),
+            linear=torch.cat([network.linear, network.linear[-1:]]),
+            bounds=[*network.bounds[:-1], network.bounds[-1] + 1],
+        )
+    network.weight[-1] *= gain
+    network.bias[-1] = gain * network.bias[-1] + float(np.log(factor + 1e-30))
+    return network if gain else network.compacted()

@@ -1,0 +1,171 @@
+"""A mixture of Gaussian processes as the saved model of one target."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from dal.arrays import Arrays
+from dal.features.categories import Category
+from dal.features.fingerprints import KINDS
+from dal.features.molecules import Molecule, parse_smiles
+from dal.features.numbers import Number
+from dal.features.schema import Column, Schema
+from dal.models.prediction import Prediction
+from dal.models.records import columns_from, has_type, require, scores_from
+from dal.nets.costs import Cost
+from dal.surrogates.gp.inputs import KernelInputs, Scaling
+from dal.surrogates.gp.kernel import Kernel
+from dal.surrogates.gp.mixture import LabelWarp, Mixture
+
+_CHANNELS = {Number: ("gap",), Category: ("level",), Molecule: ("level", *KINDS)}
+
+
+@dataclass(frozen=True)
+class GaussianProcessModel:
+    """The half-width of an interval is `factor` times the predictive deviation."""
+
+    mixture: Mixture
+    factor: float
+    scores: dict[str, Any]
+    kind = "gaussian_process"
+    classes = None
+    ceiling = None
+
+    @classmethod
+    def of(
+        cls, mixture: Mixture, schema: Schema, factor: float, scores: dict[str, Any]
+    ) -> "GaussianProcessModel":
+        """A copy on the CPU, as it would be loaded. `schema` gives the ranges to record."""
+        fitted = cls(mixture, float(factor), scores)
+        columns = [Molecule(c.name) if isinstance(c, Molecule) else c for c in schema.columns]
+        return cls._assemble(fitted.record()["target"], columns, fitted.arrays(), scores)
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.mixture.inputs.schema.columns
+
+    @property
+    def cost(self) -> Cost:
+        """The numbers that are stored, and about the FLOPs of a prediction with its interval."""
+        mixture = self.mixture
+        members, labels = mixture.alpha.shape
+        _, numbers, degrees = mixture.kernel.amplitudes.shape
+        kernel = numbers * (3 + 2 * degrees) + 3 * len(mixture.inputs.channels) + 12
+        triangle = labels * (labels + 1) // 2
+        params = members * triangle + sum(own.size for own in self._small_arrays().values())
+        return Cost(params, members * (labels * kernel + 2 * triangle))
+
+    def predict(self, x: np.ndarray) -> Prediction:
+        """For a schema's matrix, (rows, columns)."""
+        moments = self.mixture.moments(x)
+        return Prediction(moments.mean, self.factor * moments.deviation)
+
+    def record(self) -> dict[str, Any]:
+        mixture = self.mixture
+        smiles = {
+            column.name: [None if np.isnan(cell) else column.smiles[int(cell)] for cell in cells]
+            for column, cells in zip(self.columns, mixture.x.T, strict=True)
+            if isinstance(column, Molecule)
+        }
+        target = {
+            "low": mixture.label_warp.low,
+            "span": mixture.label_warp.span,
+            "interval_factor": self.factor,
+            "numbers": mixture.inputs.numbers,
+            "channels": [list(channel) for channel in mixture.inputs.channels],
+            "smiles": smiles,
+        }
+        return {"target": target}
+
+    def _small_arrays(self) -> Arrays:
+        mixture, warp = self.mixture, self.mixture.label_warp
+        tensors = {
+            **vars(mixture.kernel),
+            "label_warp": warp.w,
+            "label_centre": warp.centre,
+            "label_scale": warp.scale,
+            "noise": mixture.noise,
+            "weights": mixture.weights,
+            "alpha": mixture.alpha,
+        }
+        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+        return arrays | vars(mixture.inputs.scaling) | {"x": np.nan_to_num(mixture.x)}
+
+    def arrays(self) -> Arrays:
+        """`root` holds each member's lower triangle, row by row."""
+        rows, columns = np.tril_indices(len(self.mixture.x))
+        arrays = self._small_arrays()
+        arrays["root"] = self.mixture.root.cpu().numpy()[:, rows, columns]
+        arrays["empty"] = np.isnan(self.mixture.x)
+        return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+    @classmethod
+    def restore(cls, record: Mapping[str, Any], arrays: Arrays) -> "GaussianProcessModel":
+        columns, target = columns_from(record), record["target"]
+        _check_target(target, columns, arrays)
+        return cls._assemble(target, columns, arrays, scores_from(record))
+
+    @classmethod
+    def _assemble(
+        cls,
+        target: Mapping[str, Any],
+        columns: list[Column],
+        arrays: Arrays,
+        scores: dict[str, Any],
+    ) -> "GaussianProcessModel":
+        def tensor(name: str) -> torch.Tensor:
+            return torch.from_numpy(arrays[name].copy())
+
+        x = np.where(arrays["empty"], np.nan, arrays["x"])
+        for index, column in enumerate(columns):
+            if isinstance(column, Molecule):
+                x[:, index] = column.read(pd.Series(target["smiles"][column.name], dtype=object))
+        root = np.zeros((len(arrays["weights"]), len(x), len(x)))
+        root[:, *np.tril_indices(len(x))] = arrays["root"]
+        scaling = Scaling(**{field.name: arrays[field.name] for field in fields(Scaling)})
+        channels = [(index, kind) for index, kind in target["channels"]]
+        mixture = Mixture(
+            inputs=KernelInputs(Schema(columns), target["numbers"], scaling, channels),
+            x=x,
+            kernel=Kernel(**{field.name: tensor(field.name) for field in fields(Kernel)}),
+            label_warp=LabelWarp(
+                low=target["low"],
+                span=target["span"],
+                w=tensor("label_warp"),
+                centre=tensor("label_centre"),
+                scale=tensor("label_scale"),
+            ),
+            noise=tensor("noise"),
+            weights=tensor("weights"),
+            alpha=tensor("alpha"),
+            root=torch.from_numpy(root),
+        )
+        return cls(mixture, target["interval_factor"], scores)
+
+
+def _check_target(target: Mapping[str, Any], columns: list[Column], arrays: Arrays) -> None:
+    """The arrays have passed their hash, so it is the record that must agree with them."""
+    for key in ("low", "span", "interval_factor"):
+        require(has_type(target[key], float), f"{key} cannot be {target[key]!r:.40}")
+    require(target["span"] >= 0 <= target["interval_factor"], "its span or interval is negative")
+    numbers, channels = target["numbers"], target["channels"]
+    require(
+        len(columns) == arrays["x"].shape[1]
+        and len(set(numbers)) == len(arrays["fill"])
+        and len(channels) == arrays["effects"].shape[1]
+        and has_type(numbers, list[int])
+        and all(isinstance(columns[index], Number) for index in numbers)
+        and all(kind in _CHANNELS[type(columns[index])] for index, kind in channels),
+        "its columns do not fit its weights",
+    )
+    for index, column in enumerate(columns):
+        if isinstance(column, Category):
+            require(arrays["x"][:, index].max() < column.width, f"{column.name!r} lacks levels")
+        elif isinstance(column, Molecule):
+            smiles = target["smiles"][column.name]
+            sound = all(text is None or parse_smiles(text) for text in smiles)
+            require(sound and len(smiles) == len(arrays["x"]), "its molecules cannot be read")
