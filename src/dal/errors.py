@@ -27,6 +27,10 @@ class DataError(DalError):
     """A table or array cannot be read or used."""
 
 
+class UsedUpError(DataError):
+    """No row is left to suggest."""
+
+
 class MissingDataError(DataError):
     """A public data set is not on disk and could not be downloaded."""
 

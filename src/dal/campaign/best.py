@@ -125,7 +125,5 @@ def describe_progress(campaign: "Campaign") -> str:
             lines.append(f"  {objective}: {values}, at {_row_text(campaign, rows[best])}")
     first = goals.objectives[0].target
     if first in campaign.surrogates and not np.isnan(gain := expected_gain(campaign.round)):
-        lines.append(
-            f"The best untried row is expected to be better by about {gain:.2g} in {first}."
-        )
+        lines.append(f"Expect the best untried row to beat that by about {gain:.2g} in {first}.")
     return "\n".join(lines)

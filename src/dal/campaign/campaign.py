@@ -20,7 +20,7 @@ from dal.campaign.goals import Names
 from dal.campaign.learning import Learning
 from dal.campaign.score import score
 from dal.campaign.setup import Setup
-from dal.errors import DataError, SettingError
+from dal.errors import SettingError, UsedUpError
 from dal.features.matching import read_inputs
 from dal.nets.device import neutral_torch
 from dal.settings import RunSettings
@@ -146,22 +146,25 @@ class Campaign:
         return cells
 
     def _choose(self, count: int | None) -> tuple[np.ndarray | pd.DataFrame, np.ndarray, Round]:
-        candidates = self.measurements.candidates
-        if self.space is None and not len(candidates):
-            raise DataError(
-                f"No candidate is left: every row has its {summary.listed(self.targets)}, or is "
-                "pending or failed. Add rows with that cell empty."
-            )
-        state = self.round
+        candidates, state = self.measurements.candidates, self.round
         if self.space is not None:
             from dal.campaign.search import search_space
 
             rows = search_space(self.space, state, self.strategy, self.settings, count)
-            return rows, state.domain.schema.matrix(rows), state
-        if count and count > len(candidates):
-            display.notice(f"Only {len(candidates):,} candidates are left.")
-        picks = choose_batch(state, self.strategy, self.settings, count).rows.numpy()
-        return candidates[picks], state.candidates[picks], state
+            if not len(rows):
+                raise UsedUpError("The search space is used up: every row was tried. Widen it.")
+            x = state.domain.schema.matrix(rows)
+        elif len(candidates):
+            picks = choose_batch(state, self.strategy, self.settings, count).rows.numpy()
+            rows, x = candidates[picks], state.candidates[picks]
+        else:
+            raise UsedUpError(
+                f"No candidate is left: every row has its {summary.listed(self.targets)}, or is "
+                "pending or failed. Add rows with that cell empty."
+            )
+        if len(rows) < (count or 0):
+            display.notice(f"Only {len(rows):,} untried rows are left, and then all are used up.")
+        return rows, x, state
 
     def add(self, rows: Source) -> None:
         """Take in results.

@@ -21,7 +21,7 @@ from dal.tables.sheet import fold
 if TYPE_CHECKING:
     from dal.campaign.space import SearchSpace
 
-SPACE_SAMPLE = 2048
+SPACE_SAMPLE = 1024
 
 
 def _as_space(table: Any) -> "SearchSpace | None":
