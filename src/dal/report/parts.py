@@ -111,13 +111,22 @@ def house_style() -> Iterator[None]:
         yield
 
 
+def _letter_widths(text: str) -> np.ndarray:
+    return np.array([1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text])
+
+
+def display_width(text: str) -> int:
+    """In letters, of which a Chinese one is two."""
+    return int(_letter_widths(text).sum())
+
+
 def literal(text: str, width: int = 60) -> str:
     """Text that matplotlib will not read as mathematics, on one line of `width` letters at most.
 
-    Long text loses its middle, since names often differ at their ends. A Chinese letter is two.
+    Long text loses its middle, since names often differ at their ends.
     """
-    text = " ".join(text.split())
-    widths = np.array([1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text])
+    text = " ".join(re.sub(r"[\x00-\x1f]", " ", text).split())
+    widths = _letter_widths(text)
     if widths.sum() > width:
         head = np.searchsorted(widths.cumsum(), 0.6 * width, side="right")
         tail = np.searchsorted(widths[::-1].cumsum(), 0.4 * width - 1, side="right")
@@ -234,7 +243,9 @@ def render(figure: Figure, *formats: str) -> dict[str, bytes]:
     return pictures
 
 
-def inline_svg(drawing: str) -> str:
-    """An SVG file as an element of a page: with no prologue, and no ids that others repeat."""
-    element = re.sub(r"<metadata>.*?</metadata>", "", drawing[drawing.find("<svg") :], flags=re.S)
+def inline_svg(figure: Figure) -> str:
+    """As an element of a page: with no prologue, no styles of its own and no ids that repeat."""
+    drawing = render(figure, "svg")["svg"].decode()
+    element = drawing[drawing.find("<svg") :]
+    element = re.sub(r"<(metadata|style)\b.*?</\1>", "", element, flags=re.DOTALL)
     return re.sub(r'<g id="[^"]*"', "<g", element)
