@@ -1,111 +1,202 @@
-"""A returned batch, or any later file: which row of the first table each of its lines is."""
+"""A returned batch, or any later file: which known rows its lines may be."""
 
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
-from dal.features.matching import agree, key_of
-from dal.tables.cells import as_text, parse
-from dal.tables.sheet import fold
+from dal.features.matching import check_has, read_column
+from dal.features.numbers import as_numbers
+from dal.features.schema import Column, Schema
+from dal.progress import notice
+from dal.tables.cells import TEXT, parse
+from dal.tables.ours import users_name
 from dal.tables.table import Table
-from dal.tables.writing import OURS, set_apart
+
+ROUNDING = 0.005  # a spreadsheet may round a number by this many standard deviations of its column
+NEAR = 0.1  # a setting as it was run lies within this share of its column's range of the plan
 
 
-def written_by_us(table: Table) -> list[str]:
-    """The columns that `suggest` or `predict` added. One such name alone is the user's own."""
-    names = [n for n in table.sheet.cells if fold(n) in OURS or fold(n).startswith("probability_")]
-    return names if len(names) > 1 and table.sheet.has("prediction") else []
+@dataclass(frozen=True)
+class Lines:
+    """A later file's lines, in its order.
+
+    Attributes:
+        cells: Their inputs, typed like the known rows.
+        twins: For each line, the known rows that have the same inputs, the likeliest first.
+        planned: For a line with no twin, the row that was run at other settings, or else -1.
+    """
+
+    cells: pd.DataFrame
+    twins: list[list[int]]
+    planned: np.ndarray
 
 
-def as_later(table: Table, first: Table) -> Table:
-    """With the first table's names for its columns, and its spelling where this shows none."""
-    spelling = table.spelling
-    if spelling.decimal == "auto":
-        spelling = replace(spelling, decimal=first.spelling.decimal)
-    names = {}
-    for name in first.sheet.cells.columns:
-        if name != set_apart(name) and table.sheet.has(set_apart(name)):
-            names[table.sheet.column(name)] = f"dal {fold(name)}"
-            names[table.sheet.column(set_apart(name))] = name
-    sheet = replace(table.sheet, cells=table.sheet.cells.rename(columns=names))
-    return replace(table, sheet=sheet, spelling=spelling)
+def locate(
+    table: Table,
+    schema: Schema,
+    known: pd.DataFrame,
+    *,
+    numbered: int,
+    measured: np.ndarray,
+    pending: np.ndarray,
+) -> Lines:
+    """Match by the cells. The `row` column, which counts the first `numbered` rows, only says
+    where to look first. `measured` is a mask, and `pending` holds positions."""
+    numbers = _row_numbers(table) if numbered else np.full(len(table.sheet.cells), -1)
+    claimed = np.where(numbers < numbered, numbers, -1)
+    present = [c for c in schema.columns if table.sheet.has(users_name(table.sheet, c.name))]
+    cells = pd.DataFrame(
+        {column.name: _read(table, column, known[column.name]).array for column in present},
+        index=pd.RangeIndex(len(numbers)),
+    )
+    same = claimed >= 0
+    for name, column in cells.items():
+        same[same] = _agree(column[same], known[name], claimed[same])
+    if len(present) < len(schema.columns):
+        _check_numbers_hold(table, numbers, same, numbered, schema.names)
+    if same.all():
+        cells = known.iloc[claimed].reset_index(drop=True)
+    elif same.any():
+        parts = [known.iloc[claimed[same]].set_axis(np.flatnonzero(same)), cells[~same]]
+        cells = pd.concat(parts).sort_index()
 
+    twins = [[row] if found else [] for row, found in zip(claimed.tolist(), same, strict=True)]
+    fresh = same.copy()
+    fresh[same] = ~measured[claimed[same]]
+    looked_up = np.flatnonzero(~fresh | pd.Index(claimed).duplicated())
+    for line, rows in zip(looked_up, _with_same_cells(cells.iloc[looked_up], known), strict=True):
+        # A row's twins in the first table are runs of their own, and not its replicates.
+        twins[line] += [row for row in rows if row >= numbered] if same[line] else rows
 
-def _row_column(table: Table, first: Table) -> str | None:
-    if table.sheet.has("dal row"):
-        return "dal row"
-    theirs = first.sheet.has("row") and not written_by_us(first)
-    return "row" if table.sheet.has("row") and not theirs else None
-
-
-def _by_number(table: Table, column: str, first: Table, features: pd.DataFrame) -> np.ndarray:
-    """The rows that a batch names, once its cells are seen to be theirs. -1 where it names none."""
-    numbers, path = parse(table.cells(column), table.spelling, strict=True), table.sheet.path
-    cure = "Give the table that this batch came from first, with its rows in their old order."
-    wrong = numbers.notna() & ~(numbers.between(0, len(features) - 1) & (numbers % 1 == 0))
-    if wrong.any():
-        raise DataError(
-            f"Line {wrong.idxmax()} of {path} has row {numbers[wrong].iloc[0]:g}, and "
-            f"{first.sheet.path} has rows 0 to {len(features) - 1}. {cure}"
+    planned = np.full(len(cells), -1)
+    lost = np.array([not rows for rows in twins], dtype=bool)
+    moved = (numbers >= 0) & ~same & ~lost
+    moved[moved] = [twins[line][0] < numbered for line in np.flatnonzero(moved)]
+    if moved.any():
+        notice(
+            f"The `row` of line {table.sheet.cells.index[moved][0]} of {table.sheet.where} is no "
+            "longer that row's place in the table, so lines are matched by their cells."
         )
-    rows = numbers.fillna(-1).to_numpy(np.int64)
-    for name in filter(table.sheet.has, features.columns):
-        if not (same := agree(features[name], rows, table, name) | (rows < 0)).all():
-            at = int(same.argmin())
-            raise DataError(
-                f"Line {numbers.index[at]} of {path} no longer matches row {rows[at]} of "
-                f"{first.sheet.path}: {name!r} is {table.cells(name).iloc[at]!r} there and "
-                f"{first.cells(name).iloc[rows[at]]!r} in the table. {cure}"
-            )
-    return rows
+    if (lost & ((numbers >= 0) | bool(len(pending)))).any():
+        distances = _Distances(cells, known)
+        for line in np.flatnonzero(lost):
+            row = claimed[line]
+            if row >= 0 and not moved.any() and (same.any() or distances.nearest(line, [row]) >= 0):
+                planned[line] = row
+            else:
+                rows = np.arange(numbered) if numbers[line] >= 0 else pending
+                planned[line] = distances.nearest(line, rows)
+    return Lines(cells, twins, planned)
 
 
-def _like(table: Table, features: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
-    for name, known in features.items():
-        if known.dtype.kind in "fmM":
-            values = parse(table.cells(name), table.spelling, strict=known.dtype.kind == "f")
-            if values.count() and values.dtype.kind != known.dtype.kind:
-                raise DataError(f"Column {name!r} of {table.sheet.path} must hold dates or times.")
-            columns[name] = values if values.count() else known.iloc[:0].reindex(values.index)
-        else:
-            text, seen = (
-                as_text(table.cells(name), table.spelling),
-                known.dropna().drop_duplicates(),
-            )
-            usual = seen.astype(object).set_axis(key_of(seen.astype(str))).groupby(level=0).first()
-            columns[name] = key_of(text).map(usual).astype(object).fillna(text)
-    return pd.DataFrame(columns)
+def _row_numbers(table: Table) -> np.ndarray:
+    """Each line's `row`, or -1."""
+    if not table.sheet.has("row"):
+        return np.full(len(table.sheet.cells), -1)
+    numbers = parse(table.cells("row"), table.spelling, strict=True)
+    whole = numbers.between(0, 1e15) & (numbers % 1 == 0)
+    return numbers.where(whole, -1).to_numpy(np.int64)
 
 
-def _by_content(own: pd.DataFrame, features: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-    """The rows with the same cells, n-th copy to n-th copy. Others join the features."""
-    joined = pd.concat([features, own], ignore_index=True).astype(
-        {name: str(kind) for name, kind in features.dtypes.items()}
-    )
-    keys = pd.util.hash_pandas_object(joined, index=False)
-    old, new = (
-        pd.MultiIndex.from_arrays([part, part.groupby(part).cumcount()])
-        for part in (keys[: len(features)], keys[len(features) :])
-    )
-    rows = old.get_indexer(new)
-    fresh = rows < 0
-    rows[fresh] = len(features) + np.arange(fresh.sum())
-    return rows, joined[np.r_[np.ones(len(features), bool), fresh]].reset_index(drop=True)
+def _check_numbers_hold(
+    table: Table, numbers: np.ndarray, same: np.ndarray, numbered: int, names: list[str]
+) -> None:
+    """A file that lacks inputs has only its `row` to go by."""
+    if (numbers < 0).any():
+        check_has(table, names, "a line with no `row` needs")
+    if not same.all():
+        at = int(same.argmin())
+        fault = "no longer matches row" if numbers[at] < numbered else "has row"
+        raise DataError(
+            f"Line {table.sheet.cells.index[at]} of {table.sheet.where} {fault} {numbers[at]} of a "
+            f"table with rows 0 to {numbered - 1}. Give that file all the inputs' columns, or give "
+            "the table that it came from first, with its rows in their old order."
+        )
 
 
-def locate(table: Table, first: Table, features: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-    """Each line's row, and the features with any rows that only this table holds."""
-    own, rows = features[: len(first.sheet.cells)], np.full(len(table.sheet.cells), -1)
-    if column := _row_column(table, first):
-        try:
-            rows = _by_number(table, column, first, own)
-        except DataError:
-            if not written_by_us(first):  # otherwise both may be batches of a table not given
-                raise
-    if (unnamed := rows < 0).any():
-        part = replace(table, sheet=replace(table.sheet, cells=table.sheet.cells[unnamed]))
-        rows[unnamed], features = _by_content(_like(part, own), features)
-    return rows, features
+def _read(table: Table, column: Column, known: pd.Series) -> pd.Series:
+    """Where a date or a number can be read in two ways, take the one that the table has."""
+    try:
+        return read_column(table, column)
+    except DataError:
+        for dates, decimal in (("day-first", "comma"), ("month-first", "point")):
+            spelling = replace(table.spelling, dates=dates, decimal=decimal)
+            with suppress(DataError):
+                values = read_column(replace(table, spelling=spelling), column)
+                if values.dropna().isin(known).all():
+                    return values
+        raise
+
+
+def _agree(given: pd.Series, known: pd.Series, rows: np.ndarray) -> np.ndarray:
+    """Whether each cell is empty, or is the value of its row, perhaps rounded."""
+    if known.dtype == TEXT:
+        return given.isna().to_numpy() | (given.array == known.array[rows])
+    values, expected = as_numbers(given), as_numbers(known.iloc[rows])
+    same = np.isnan(values) | (values == expected)
+    if same.all():
+        return same
+    gaps = np.abs(values - expected)
+    rounded = np.zeros(len(values), dtype=bool)
+    for places in range(-3, 20):
+        rounded |= np.isclose(values, expected.round(places), rtol=1e-12, atol=0)
+    spread = np.nan_to_num(pd.Series(as_numbers(known)).std())
+    rounded |= gaps <= 1e-7 * np.abs(expected)  # as by float32
+    return same | (rounded & (gaps <= ROUNDING * spread + 1e-12 * np.abs(expected)))
+
+
+def _with_same_cells(cells: pd.DataFrame, known: pd.DataFrame) -> list[list[int]]:
+    """For each line, the known rows whose cells are the same to 12 digits."""
+    if cells.empty or known.empty:
+        return [[] for _ in range(len(cells))]
+    rows = np.arange(len(known))
+    for name, column in cells.items():
+        rows = rows[_comparable(known[name].iloc[rows]).isin(_comparable(column)).to_numpy()]
+        if not len(rows):
+            return [[] for _ in range(len(cells))]
+    groups: dict[int, list[int]] = {}
+    for row, key in zip(rows.tolist(), row_keys(known.iloc[rows]).tolist(), strict=True):
+        groups.setdefault(key, []).append(row)
+    return [groups.get(key, []) for key in row_keys(cells).tolist()]
+
+
+def _comparable(column: pd.Series) -> pd.Series:
+    if column.dtype == TEXT:
+        return column.reset_index(drop=True)
+    fraction, exponent = np.frexp(as_numbers(column))
+    values = np.ldexp(np.round(fraction * 2.0**40), exponent - 40) + 0.0  # -0.0 becomes 0.0
+    return pd.Series(np.where(np.isnan(values), np.nan, values))
+
+
+def row_keys(frame: pd.DataFrame) -> np.ndarray:
+    """A hash of each row of inputs."""
+    columns = {name: _comparable(column) for name, column in frame.items()}
+    return pd.util.hash_pandas_object(pd.DataFrame(columns), index=False).to_numpy()
+
+
+class _Distances:
+    """From lines to known rows, in shares of each column's range."""
+
+    def __init__(self, cells: pd.DataFrame, known: pd.DataFrame) -> None:
+        self.columns = []
+        for name, column in cells.items():
+            both = pd.concat([column, known[name]], ignore_index=True)
+            if both.dtype == TEXT:
+                values = pd.factorize(both)[0].astype(float)
+            else:
+                values = as_numbers(both)
+                span = np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
+                values = values / (span or 1)
+            self.columns.append(np.split(values, [len(cells)]))
+
+    def nearest(self, line: int, rows: np.ndarray | list[int]) -> int:
+        """The nearest of `rows` that is near in every column, or -1."""
+        rows, totals = np.asarray(rows, dtype=np.int64), np.zeros(len(rows))
+        for given, known in self.columns:
+            gaps = np.nan_to_num(np.abs(known[rows] - given[line]))
+            near = gaps <= NEAR
+            rows, totals = rows[near], totals[near] + gaps[near]
+        return int(rows[totals.argmin()]) if len(rows) else -1

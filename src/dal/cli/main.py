@@ -13,6 +13,8 @@ from dal.errors import DalError, SettingError, hint
 # Each verb names the module whose `main` takes the rest of the line.
 VERBS = {
     "suggest": ("suggest", "choose the rows of your table to label next"),
+    "loop": ("loop", "suggest rows, run your program on each, and learn, up to a budget"),
+    "explain": ("explain", "write a page on where a campaign stands, and what was learned"),
     "fit": ("fit", "make a small model of the labelled rows"),
     "predict": ("predict", "add a model's predictions to a table"),
     "export": ("export", "write a model as ONNX or as one C file"),

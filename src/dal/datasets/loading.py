@@ -15,6 +15,7 @@ from dal.datasets.catalog import SOURCES
 from dal.datasets.download import ARCHIVE_FAULTS, obtain
 from dal.datasets.functions import FUNCTIONS
 from dal.errors import DataError, SettingError, look_up
+from dal.features.inputs import choose_inputs
 from dal.features.molecules import canonical_smiles, has_rdkit
 from dal.files import digest
 from dal.progress import notice
@@ -123,19 +124,17 @@ def _result_names(settings: DatasetSettings) -> list[str]:
 
 
 def _own_table(path: Path, settings: DatasetSettings) -> _Contents:
-    table, names = Table.read(path, settings), _result_names(settings)
-    if _has_goals(settings):
-        columns, task = [table.target(name, numeric=True) for name in names], "regression"
-    else:
-        target, task = settle_target(table.target(names[0]), settings)
-        columns = [target]
-    results = pd.DataFrame({column.name: column for column in columns}).reset_index(drop=True)
-    molecules = [str(table.cells(name).name) for name in settings.smiles]
-    features = table.features(without=names)
-    for column in molecules:  # as typed, since letter case tells molecules apart
-        features[column] = table.codes(column).to_numpy()
+    names = _result_names(settings)
+    table = Table.read(path, settings, names)
+    columns = [table.target(name, numeric=_has_goals(settings)) for name in names]
+    task = "regression"
+    if not _has_goals(settings):
+        columns[0], task = settle_target(columns[0], settings)
+    held = {str(column.name): column for column in columns}
+    inputs = choose_inputs(table, held)
+    results = pd.DataFrame(held).reset_index(drop=True)
     name = Path(path.name.removesuffix(".gz")).stem
-    return _Contents(name, features, results, task, {"sha256": digest(path)}, molecules)
+    return _Contents(name, inputs.frame, results, task, {"sha256": digest(path)}, inputs.molecules)
 
 
 def _with_published_goals(settings: DatasetSettings) -> DatasetSettings:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
-
-MAX_CATEGORIES = 1000
+from dal.tables.cells import MAX_CATEGORIES, TEXT
 
 
 def name_of(value: Any) -> str:
@@ -17,10 +16,11 @@ def name_of(value: Any) -> str:
 
 
 def as_names(column: pd.Series) -> pd.Series:
-    if column.dtype == "str":
+    if column.dtype == TEXT:
         return column
-    names = column.astype(object).map(name_of, na_action="ignore").astype(str)
-    return names.mask(column.isna().to_numpy())  # pandas 2 spells a gap as text
+    codes, distinct = pd.factorize(column)
+    names = pd.array([*map(name_of, distinct), None], dtype=TEXT)
+    return pd.Series(names[codes], index=column.index, name=column.name)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
-"""Reading a column as a kind that is known already, and telling whether two cells agree."""
+"""Reading a table's columns as the inputs that a schema already names."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,57 +10,67 @@ from dal.errors import DataError
 from dal.features.categories import Category, as_names
 from dal.features.encoder import Encoder
 from dal.features.numbers import Number, as_numbers
+from dal.features.schema import Column, Schema
+from dal.features.smiles import read_smiles
 from dal.progress import notice
-from dal.tables.cells import as_text, parse
-from dal.tables.table import Table
-
-ROUNDING = 0.005  # a spreadsheet may round a number by this many standard deviations of its column
-
-
-def key_of(text: pd.Series) -> pd.Series:
-    """Text without what a spreadsheet or a typist changes: case, gaps, and a number's spelling."""
-    spellings = pd.Series(text.dropna().unique(), dtype=str)
-    folded = spellings.str.casefold().str.split().str.join(" ").astype(str)
-    numbers = pd.to_numeric(folded.str.replace(",", "."), errors="coerce")
-    keys = folded.mask(np.isfinite(numbers), numbers.map("{:.15g}".format))
-    return text.map(keys.set_axis(spellings)).astype(str)
+from dal.settings import DatasetSettings
+from dal.tables.cells import TEXT, as_text, parse
+from dal.tables.levels import as_known_levels
+from dal.tables.ours import users_name
+from dal.tables.table import Source, Table
 
 
-def _moments(table: Table, name: str, kind: str) -> pd.Series:
-    values = parse(table.cells(name), table.spelling)
-    if values.count() and values.dtype.kind != {"date": "M", "time": "m"}[kind]:
-        raise DataError(f"Column {name!r} of {table.sheet.path} must hold a {kind} in each cell.")
+def read_inputs(source: Source | Table, schema: Schema, settings: DatasetSettings) -> pd.DataFrame:
+    """The schema's columns, found by name and typed as the model saw them.
+
+    A notice tells of new categories, and of numbers far outside the range that was seen.
+    """
+    table = source if isinstance(source, Table) else Table.read(source, settings, schema.names)
+    check_has(table, schema.names, "the model needs")
+    columns = {column.name: read_column(table, column) for column in schema.columns}
+    frame = pd.DataFrame(columns).reset_index(drop=True)
+    warn_of_strangers(frame, schema)
+    return frame
+
+
+def check_has(table: Table, names: Sequence[str], need: str) -> None:
+    if absent := [name for name in names if not table.sheet.has(users_name(table.sheet, name))]:
+        raise DataError(
+            f"{table.sheet.where} lacks the column{'s' * (len(absent) > 1)} "
+            f"{', '.join(map(repr, absent[:10]))}, which {need}. Add or rename."
+        )
+
+
+def read_column(table: Table, column: Column) -> pd.Series:
+    """The table's column of that name, as that kind, indexed by line."""
+    cells = table.cells(users_name(table.sheet, column.name))
+    if isinstance(column, Category):
+        if cells.dtype in (TEXT, "category") and cells.isin(column.levels).all():
+            return as_names(cells)
+        text = as_text(cells, table.spelling, keep=column.levels)
+        return as_known_levels(text, column.levels)
+    if not isinstance(column, Number):
+        return read_smiles(as_text(cells, table.spelling), table.spelling)
+    if column.kind == "number":
+        return parse(cells, table.spelling, strict=True)
+    values = parse(cells, replace(table.spelling, times=column.kind == "time"))
+    dtype = np.dtype({"date": "datetime64[us]", "time": "timedelta64[us]"}[column.kind])
+    if not values.count():
+        return pd.Series(pd.NaT, index=cells.index, dtype=dtype)
+    if values.dtype.kind != dtype.kind:
+        raise DataError(
+            f"Column {column.name!r} of {table.sheet.where} must hold a {column.kind} in each cell."
+        )
     return values
 
 
 def as_model_saw(table: Table, encoder: Encoder) -> pd.DataFrame:
-    """The encoder's columns, found by name."""
-    absent = [column.name for column in encoder.columns if not table.sheet.has(column.name)]
-    if absent:
-        raise DataError(
-            f"{table.sheet.path} lacks the column{'s' * (len(absent) > 1)} "
-            f"{', '.join(map(repr, absent[:10]))}, which the model needs. Add or rename."
-        )
-    columns = {}
-    for column in encoder.columns:
-        name = column.name
-        if isinstance(column, Category):
-            text = as_text(table.cells(name), table.spelling)
-            levels = pd.Series(column.levels, dtype=str)
-            usual = levels.set_axis(key_of(levels)).groupby(level=0).first()
-            columns[name] = text.where(text.isin(levels), key_of(text).map(usual).fillna(text))
-        elif not isinstance(column, Number):
-            columns[name] = as_text(table.cells(name), table.spelling)
-        elif column.kind == "number":
-            columns[name] = parse(table.cells(name), table.spelling, strict=True)
-        else:
-            columns[name] = _moments(table, name, column.kind)
-    return pd.DataFrame(columns).reset_index(drop=True)
+    return read_inputs(table, encoder.schema, table.settings)
 
 
-def warn_of_strangers(frame: pd.DataFrame, encoder: Encoder) -> None:
+def warn_of_strangers(frame: pd.DataFrame, schema: Schema | Encoder) -> None:
     """Of new categories, and of numbers beyond the range seen by more than half its length."""
-    for column in encoder.columns:
+    for column in schema.columns:
         values = frame[column.name]
         if isinstance(column, Category):
             names = as_names(values).dropna()
@@ -77,27 +88,3 @@ def warn_of_strangers(frame: pd.DataFrame, encoder: Encoder) -> None:
                     f"Column {column.name!r}: {far.sum():,} rows lie far outside what the model "
                     f"saw{seen}, such as {values[far].iloc[0]}. Do not trust their predictions."
                 )
-
-
-def agree(known: pd.Series, rows: np.ndarray, table: Table, name: str) -> np.ndarray:
-    """Whether each cell of the table's column is the value `known` at that one of `rows`."""
-    cells, expected = table.cells(name), known.iloc[rows]
-    if known.dtype.kind not in "fmM":
-        ours, theirs = key_of(as_names(expected)), key_of(as_text(cells, table.spelling))
-        return ours.fillna("").to_numpy() == theirs.fillna("").to_numpy()
-    every = as_numbers(known)
-    slack = ROUNDING * np.nan_to_num(pd.Series(every).std()) + 1e-9 * np.abs(every[rows])
-    same = np.zeros(len(rows), dtype=bool)
-    for dates, decimal in (("day-first", "comma"), ("month-first", "point")):  # either may be meant
-        try:
-            values = parse(cells, replace(table.spelling, dates=dates, decimal=decimal))
-        except DataError:
-            if decimal == "point" and not same.any():
-                raise
-            continue
-        if values.dtype != "str":
-            given = as_numbers(values)
-            same |= (np.abs(given - every[rows]) <= slack) | (
-                np.isnan(given) & np.isnan(every[rows])
-            )
-    return same

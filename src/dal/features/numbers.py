@@ -45,8 +45,9 @@ class Number:
         if np.isinf(values).any():
             raise DataError(f"Column {column.name!r} holds infinity (inf). Mend it, or empty it.")
         kind = {"M": "date", "m": "time"}.get(column.dtype.kind, "number")
-        low, high = float(np.nanmin(values)), float(np.nanmax(values))
-        return cls(str(column.name), kind, low, high, gaps=bool(np.isnan(values).any()))
+        seen = values[~np.isnan(values)]
+        low, high = (float(seen.min()), float(seen.max())) if len(seen) else (0.0, 0.0)
+        return cls(str(column.name), kind, low, high, gaps=len(seen) < len(values))
 
     def scaled_to(self, values: np.ndarray, *, robust: bool, bins: int) -> "Number":
         """Scaled by mean and deviation or, if `robust`, by median and interquartile range.

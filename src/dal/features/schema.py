@@ -16,8 +16,6 @@ from dal.errors import DataError
 from dal.features.categories import Category
 from dal.features.molecules import Molecule
 from dal.features.numbers import Number
-from dal.features.set_aside import reason_to_set_aside
-from dal.progress import notice
 
 Column = Number | Category | Molecule
 
@@ -30,13 +28,11 @@ class Schema:
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, molecules: Collection[str] = ()) -> "Schema":
-        """`molecules` names the columns of canonical SMILES. Identifiers are set aside."""
+        """Of every column. `molecules` names those that hold canonical SMILES."""
         columns: list[Column] = []
         for name, column in frame.items():
             if name in molecules:
                 columns.append(Molecule(str(name)))
-            elif reason := reason_to_set_aside(column):
-                notice(f"Column {name!r} is set aside: {reason}.")
             elif column.dtype.kind in "iufbmM":
                 columns.append(Number.fit(column))
             else:

@@ -7,6 +7,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -25,17 +26,31 @@ HEAD_LINES = 200
 
 @dataclass(frozen=True)
 class Sheet:
-    """`cells` are as the file has them. Their index is each row's line in the file, from 1."""
+    """`cells` are as the source has them. Their index is each row's line there, from 1.
 
-    path: Path
+    `where` names the source in messages. A data frame has no `path`, and only text has a
+    `separator` and an `encoding`.
+    """
+
+    where: str
     cells: pd.DataFrame
-    separator: str | None
+    path: Path | None = None
+    separator: str | None = None
+    encoding: str | None = None
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.cells.columns:
+            names.setdefault(fold(name), []).append(name)
+        return names
 
     def has(self, name: str) -> bool:
-        return fold(name) in map(fold, self.cells.columns)
+        return fold(name) in self._by_folded_name
 
     def column(self, name: str) -> str:
-        return find_column(self.cells.columns, name, str(self.path))
+        alike = self._by_folded_name.get(fold(name), self.cells.columns)
+        return find_column(alike, name, self.where)
 
 
 def fold(name: str) -> str:
@@ -52,6 +67,12 @@ def find_column(columns: Iterable[str], name: str, where: str) -> str:
     if len(found) > 1:
         raise DataError(f"{where} has {len(found)} columns named {name!r}. Rename all but one.")
     return found[0]
+
+
+def frame_as_sheet(frame: pd.DataFrame) -> Sheet:
+    """Its index is no column, and its lines count its rows from 1."""
+    cells = frame.set_axis([str(name) for name in frame.columns], axis=1)
+    return Sheet("the data frame", cells.set_axis(pd.RangeIndex(1, len(frame) + 1)))
 
 
 def read_sheet(path: Path, *, encoding: str = "utf-8-sig") -> Sheet:
@@ -79,7 +100,7 @@ def read_sheet(path: Path, *, encoding: str = "utf-8-sig") -> Sheet:
         raise DataError(f"Cannot read {path}: {str(error).strip()}. Check the file.") from error
     if cells.empty:
         raise DataError(f"{path} has no rows under a header.")
-    return Sheet(path, cells, separator)
+    return Sheet(str(path), cells, path, separator, encoding if separator else None)
 
 
 def _check_size(path: Path, rows: int, columns: int) -> None:

@@ -1,19 +1,30 @@
-"""A sheet's columns as typed features and a target."""
+"""A sheet's columns as typed values, by the user's declarations."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
 from dal.progress import notice
 from dal.settings import DatasetSettings
-from dal.tables.cells import Spelling, as_text, decimal_mark, has_numbers, parse
-from dal.tables.sheet import Sheet, fold, read_sheet
+from dal.tables.cells import TEXT, Spelling, as_text, decimal_mark, has_numbers, parse, shown
+from dal.tables.levels import one_spelling
+from dal.tables.sheet import Sheet, fold, frame_as_sheet, read_sheet
+
+Source = pd.DataFrame | str | PathLike
 
 MAX_WHOLE_CLASSES = 20
 MAX_CLASSES = 500
+
+TARGET_CURE = (
+    "If that run failed, say so with --failed WORD (dataset.failed). Otherwise mend it, declare "
+    "it missing (--missing), or set the task to classification (--task)."
+)
 
 
 @dataclass(frozen=True)
@@ -25,93 +36,99 @@ class Table:
     settings: DatasetSettings
 
     @classmethod
-    def read(cls, path: Path, settings: DatasetSettings) -> "Table":
-        sheet = read_sheet(path, encoding=settings.encoding)
-        decimal = decimal_mark(sheet.cells) if settings.decimal == "auto" else settings.decimal
-        spelling = Spelling(str(path), tuple(settings.missing), decimal, settings.dates)
+    def read(cls, source: Source, settings: DatasetSettings, wanted: Sequence[str] = ()) -> "Table":
+        """`wanted` names columns to expect, which show the right worksheet and header."""
+        if isinstance(source, pd.DataFrame):
+            sheet = frame_as_sheet(source)
+        elif isinstance(source, str | PathLike):
+            sheet = read_sheet(Path(source).expanduser(), encoding=settings.encoding)
+        else:
+            raise DataError(f"A table is a data frame or a path, not {type(source).__name__}.")
+        declared = settings.decimal != "auto"
+        decimal = settings.decimal if declared else decimal_mark(sheet.cells)
+        spelling = Spelling(sheet.where, tuple(settings.missing), decimal, settings.dates, declared)
         return cls(sheet, spelling, settings)
 
     def cells(self, name: str) -> pd.Series:
         return self.sheet.cells[self.sheet.column(name)]
 
-    def _named(self, names: list[str]) -> set[str]:
-        """Each entry is a column's name, or else several with commas between."""
+    def named(self, names: Sequence[str]) -> list[str]:
+        """The columns of a flag. Each entry is a name, or else several with commas between."""
         parts = (part for n in names for part in ([n] if self.sheet.has(n) else n.split(",")))
-        return set(map(self.sheet.column, parts))
+        return [self.sheet.column(part) for part in parts]
 
-    def features(self, *, without: list[str]) -> pd.DataFrame:
-        """Every other column but a saved index. Declared categories get that dtype."""
-        left_out = {*map(self.sheet.column, without), *self._named(self.settings.ignore)}
-        declared = self._named(self.settings.categorical)
-        columns = {}
-        for name in self.sheet.cells.columns:
-            if name in left_out or re.fullmatch(r"(Unnamed: \d+(\.\d+)?)?", name):
-                continue
-            if name in declared:
-                columns[name] = self.codes(name).astype("category")
-            else:
-                values = parse(self.cells(name), self.spelling)
-                columns[name] = one_spelling(values) if values.dtype == "str" else values
-        if not columns:
-            raise DataError(f"{self.sheet.path} has no column to learn from beside the target.")
-        return pd.DataFrame(columns).reset_index(drop=True)
+    def levels(self, name: str) -> pd.Series:
+        """A column that is declared to hold categories, as typed. But 10.0 is 10."""
+        cells = self.cells(name)
+        text = as_text(cells, self.spelling, keep=["NA"] * (not has_numbers(cells, self.spelling)))
+        whole = text.str.fullmatch(r"-?\d+[.,]0")
+        return text.mask(whole, text.str[:-2])
 
-    def codes(self, name: str) -> pd.Series:
-        """A column of categories: numbers if all are, so that 10 and 10.0 agree, or else text."""
-        try:
-            return parse(self.cells(name), self.spelling, strict=True)
-        except DataError:
-            return as_text(self.cells(name), self.spelling)
+    @cached_property
+    def _failure_words(self) -> list[str]:
+        return [word.strip().lower() for word in self.settings.failed]
+
+    def says_failed(self, name: str) -> np.ndarray:
+        """Whether each cell of a target holds one of the words for failure."""
+        if not self._failure_words:
+            return np.zeros(len(self.sheet.cells), dtype=bool)
+        return shown(self.cells(name)).str.strip().str.lower().isin(self._failure_words).to_numpy()
 
     def target(self, name: str, *, numeric: bool = False) -> pd.Series:
-        """Numbers or class names, NaN where empty, indexed by line.
+        """Numbers or class names, NaN where empty or failed, indexed by line.
 
-        One number here, or `numeric` for one in another file, makes any word an error, unless
-        the task is declared to be classification.
+        One number here, or `numeric`, makes any word an error, unless classes are declared.
         """
-        task, cells = self.settings.task, self.cells(name)
-        if task == "classification" or fold(name) in map(fold, self.settings.categorical):
-            return self.codes(name)
-        strict = numeric or task == "regression" or has_numbers(cells, self.spelling)
-        values = parse(cells, self.spelling, strict=strict)
+        cells = self.cells(name)
+        spelling = replace(self.spelling, missing=(*self.spelling.missing, *self._failure_words))
+        if not numeric and declares_classes(self.settings, name):
+            text = as_text(cells, spelling)
+            try:
+                padded = text.str.match(r"0\d").any()
+                return (
+                    text if padded else parse(cells, spelling, strict=has_numbers(cells, spelling))
+                )
+            except DataError:
+                return text
+        strict = numeric or self.settings.task == "regression" or has_numbers(cells, spelling)
+        values = parse(cells, spelling, strict=strict, cure=TARGET_CURE)
         if values.dtype.kind in "mM":
             raise DataError(f"The target {name!r} holds dates or times. Turn them into numbers.")
         return values
 
 
-def one_spelling(text: pd.Series) -> pd.Series:
-    """Give the categories that differ only in letter case their commonest spelling."""
-    spellings = text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    folded = spellings.str.lower()
-    if folded.is_unique:
-        return text
-    first = ~folded.duplicated()
-    usual = pd.Series(spellings[first], index=folded[first])
-    odd = spellings[~first][0]
-    notice(
-        f"Column {text.name!r}: letter case is ignored, so {odd!r} is read as "
-        f"{usual[odd.lower()]!r}. Declare the column categorical to keep them apart."
-    )
-    return text.str.lower().map(usual)
+def declares_classes(settings: DatasetSettings, target: str) -> bool:
+    return settings.task == "classification" or _is_categorical(settings, target)
 
 
-def settle_target(target: pd.Series, settings: DatasetSettings) -> tuple[pd.Series, str]:
-    """The labels and the task. Whole numbers can be either task, so a guess is announced."""
+def _is_categorical(settings: DatasetSettings, name: str) -> bool:
+    names = [part for entry in settings.categorical for part in (entry, *entry.split(","))]
+    return fold(name) in map(fold, names)
+
+
+def settle_target(
+    target: pd.Series, settings: DatasetSettings, before: str | None = None
+) -> tuple[pd.Series, str]:
+    """The labels and the task.
+
+    Whole numbers can be either task, so a guess is announced, unless it was made `before`.
+    """
     task, labels = settings.task, target.dropna()
-    if target.dtype == "str" and len(labels):
+    if target.dtype in (TEXT, object) and len(labels):
         task = "classification"
-        target = target if target.name in settings.categorical else one_spelling(target)
-    elif task == "auto" and fold(target.name) in map(fold, settings.categorical):
+        target = target if _is_categorical(settings, target.name) else one_spelling(target)
+    elif task == "auto" and _is_categorical(settings, target.name):
         task = "classification"
     elif task == "auto":
         task, distinct = "regression", labels.nunique()
         if len(labels) and (labels % 1 == 0).all():
             if 2 <= distinct <= min(MAX_WHOLE_CLASSES, len(labels) / 4) or set(labels) == {0, 1}:
                 task = "classification"
-            notice(
-                f"The target {target.name!r} holds {distinct:,} different whole numbers, so the "
-                f"task is taken to be {task}. To change that, set --task or dataset.task."
-            )
+            if task != before:
+                notice(
+                    f"The target {target.name!r} holds {distinct:,} different whole numbers, so "
+                    f"the task is taken to be {task}. To change that, set --task or dataset.task."
+                )
     if task == "classification" and labels.nunique() > MAX_CLASSES:
         raise DataError(
             f"The target {target.name!r} has {labels.nunique():,} classes, and the limit is "

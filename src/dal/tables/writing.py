@@ -1,7 +1,6 @@
 """Tables as files that a spreadsheet opens properly, with text kept as text."""
 
 import codecs
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +8,10 @@ import pandas as pd
 
 from dal import files
 from dal.errors import DataError
-from dal.tables.cells import FORMULA, parse
-from dal.tables.sheet import fold
+from dal.tables.cells import FORMULA, Spelling, parse
+from dal.tables.ours import beside as beside
 from dal.tables.table import Table
 
-OURS = ("row", "rank", "prediction", "uncertainty")
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _SHEET_ROWS = 1_048_575
 _HARMLESS = r"\s*[-+]*[\d\s.,'%$€£¥]*([eE][-+]?\d+)?\s*"  # a signed number, however spelt
@@ -38,19 +36,7 @@ def csv_text(table: pd.DataFrame, separator: str = ",", decimal: str = ".") -> s
     )
 
 
-def set_apart(name: str) -> str:
-    """The name under which a column of the user's is written, if one of ours has its own."""
-    return f"{name} (table)" if fold(name) in OURS else name
-
-
-def beside(cells: pd.DataFrame, added: Mapping[str, Any]) -> pd.DataFrame:
-    """The user's cells, with our columns after them."""
-    ours = set(map(fold, added))
-    cells = cells.rename(columns=lambda name: f"{name} (table)" if fold(name) in ours else name)
-    return pd.concat([cells.reset_index(drop=True), pd.DataFrame(added)], axis=1)
-
-
-def _typed(column: pd.Series, like: Table) -> pd.Series:
+def as_typed(column: pd.Series, like: Table | None) -> pd.Series:
     """Cells that are numbers become numbers, unless that would lose zeros, digits or a unit."""
     if column.dtype == object:
         column = column.mask(column == "").infer_objects()
@@ -63,7 +49,9 @@ def _typed(column: pd.Series, like: Table) -> pd.Series:
         .all()
     ):
         try:
-            return parse(column, type(like.spelling)("", (), like.spelling.decimal), strict=True)
+            return parse(
+                column, Spelling("", (), like.spelling.decimal if like else "point"), strict=True
+            )
         except DataError:
             return column
     return column
@@ -91,21 +79,27 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     book.save(path)
 
 
-def write_like(table: pd.DataFrame, path: Path, like: Table) -> None:
+def write_like(
+    table: pd.DataFrame, path: Path, like: Table | None, *, replace: bool = True
+) -> None:
     """In the format of the path's suffix, and as text with the separator, decimal mark and
     encoding of the table that the user gave."""
-    suffix, source = path.suffix.lower(), like.sheet
+    suffix = path.suffix.lower()
     if suffix in (".xlsx", ".parquet"):
-        typed = pd.concat([_typed(column, like) for _, column in table.items()], axis=1)
+        typed = pd.concat([as_typed(column, like) for _, column in table.items()], axis=1)
         if suffix == ".xlsx" and len(table) > _SHEET_ROWS:
             raise DataError(f"A workbook holds at most {_SHEET_ROWS:,} rows. Write CSV or Parquet.")
-        with files.replacing(path) as draft:
+        with files.replacing(path, replace=replace) as draft:
             if suffix == ".xlsx":
                 _write_workbook(typed, draft)
             else:
                 mixed = [name for name, column in typed.items() if column.dtype == object]
                 typed.astype(dict.fromkeys(mixed, str)).to_parquet(draft, index=False)
         return
+    if like is None or like.sheet.path is None:
+        files.write(path, csv_text(table, "\t" if suffix == ".tsv" else ","), replace=replace)
+        return
+    source = like.sheet
     separator = "\t" if suffix == ".tsv" else source.separator or ","
     if suffix == ".csv" and source.path.suffix.lower() == ".tsv":
         separator = ","
@@ -115,4 +109,4 @@ def write_like(table: pd.DataFrame, path: Path, like: Table) -> None:
         with source.path.open("rb") as file:
             marked = file.read(3) == codecs.BOM_UTF8
         encoding = encoding if marked or not (source.separator or text.isascii()) else "utf-8"
-    files.write(path, text.encode(encoding, "replace"))
+    files.write(path, text.encode(encoding, "replace"), replace=replace)
