@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from dal.active.query import Query
 from dal.active.strategies import SPREAD, Strategy, find_strategy
 from dal.errors import DataError, SettingError
-from dal.nets.device import pick_device
+from dal.nets.device import neutral_torch, pick_device
 from dal.nets.modules import adapt
 from dal.seeds import derive
 from dal.settings import StrategySettings, one_of
 
 
+@neutral_torch()
 def select(
     network: nn.Module | Sequence[nn.Module] | None,
     pool: Any,
@@ -56,7 +57,8 @@ def select(
         >>> network = torch.nn.Sequential(
         ...     torch.nn.Linear(8, 64), torch.nn.ReLU(), torch.nn.Linear(64, 1)
         ... )
-        >>> dal.select(network, pool=torch.randn(500, 8), labelled=torch.randn(50, 8), count=4).shape
+        >>> pool, labelled = torch.randn(500, 8), torch.randn(50, 8)
+        >>> dal.select(network, pool, labelled, count=4).shape
         (4,)
     """
     chosen = find_strategy(strategy)
@@ -67,8 +69,10 @@ def select(
     if not isinstance(count, Integral) or count < 0:
         raise SettingError(f"count must be a whole number of rows, not {count!r}.")
     modules = _modules(network)
-    held = [parameter for module in modules for parameter in module.parameters()]
-    place = pick_device(device) if device else held[0].device if held else None
+    parameters = [parameter for module in modules for parameter in module.parameters()]
+    place = parameters[0].device if parameters else None
+    if device:
+        place = pick_device(device)
     candidates = _as_rows(pool, "pool", place)
     if not len(candidates):
         return np.zeros(0, dtype=np.int64)

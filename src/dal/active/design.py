@@ -19,11 +19,11 @@ def greedy_design(pool: Tensor, labelled: Tensor, count: int, *, averaged: bool)
     scale = float((labelled if len(labelled) else pool).square().sum(1).mean().sqrt()) or 1.0
     pool, labelled = pool / scale, labelled / scale
     gram = labelled.T @ labelled
-    spread = gram + pool.T @ pool if averaged else None
+    total_gram = gram + pool.T @ pool if averaged else None
     rows, values = pool.new_zeros(0, dtype=torch.int64), pool.new_zeros(0)
     with progress.task("rows picked", count) as advance:
         while len(rows) < count:
-            more = _pick_some(pool, gram, spread, rows, min(_REFRESH, count - len(rows)))
+            more = _pick_some(pool, gram, total_gram, rows, min(_REFRESH, count - len(rows)))
             gram = gram + pool[more.rows].T @ pool[more.rows]
             rows, values = torch.cat([rows, more.rows]), torch.cat([values, more.values])
             advance(len(more.rows))
@@ -35,27 +35,31 @@ def _quadratic(rows: Tensor, matrix: Tensor) -> Tensor:
 
 
 def _pick_some(
-    pool: Tensor, gram: Tensor, spread: Tensor | None, taken: Tensor, count: int
+    pool: Tensor, gram: Tensor, total_gram: Tensor | None, taken: Tensor, count: int
 ) -> Picks:
     eigenvalues, basis = torch.linalg.eigh(gram)
     covariance = (basis * (NOISE / (eigenvalues.clamp_min(0) + NOISE))) @ basis.T
     variance = _quadratic(pool, covariance)
-    gain = variance if spread is None else _quadratic(pool, covariance @ spread @ covariance)
-    closed = torch.zeros_like(variance).index_fill_(0, taken, -torch.inf)
+    gain = (
+        variance if total_gram is None else _quadratic(pool, covariance @ total_gram @ covariance)
+    )
+    excluded = torch.zeros_like(variance).index_fill_(0, taken, -torch.inf)
     rows, values, largest = [], [], []
     for _ in range(count):
-        score = variance if spread is None else gain / (variance.relu() + NOISE)
-        largest.append((variance + closed).max())
-        value, row = (score + closed).max(0, keepdim=True)
+        score = variance if total_gram is None else gain / (variance.relu() + NOISE)
+        largest.append((variance + excluded).max())
+        value, row = (score + excluded).max(0, keepdim=True)
         step = covariance @ pool[row][0] / (variance[row].relu() + NOISE).sqrt()
         along = pool @ step
-        if spread is not None:
-            pulled = spread @ step
-            gain = gain - 2 * along * (pool @ (covariance @ pulled)) + along**2 * (step @ pulled)
+        if total_gram is not None:
+            direction = total_gram @ step
+            gain = (
+                gain - 2 * along * (pool @ (covariance @ direction)) + along**2 * (step @ direction)
+            )
         variance = variance - along**2
         covariance = covariance - step.outer(step)
-        closed.index_fill_(0, row, -torch.inf)
+        excluded.index_fill_(0, row, -torch.inf)
         rows.append(row)
         values.append(value)
-    sound = max(1, int((torch.stack(largest) >= _TRUSTED * largest[0]).sum()))
-    return Picks(torch.cat(rows[:sound]), torch.cat(values[:sound]))
+    trusted = max(1, int((torch.stack(largest) >= _TRUSTED * largest[0]).sum()))
+    return Picks(torch.cat(rows[:trusted]), torch.cat(values[:trusted]))

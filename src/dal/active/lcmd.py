@@ -8,21 +8,23 @@ from dal.active.query import Picks
 from dal.nets.device import fast_products
 from dal.nets.distances import nearest_centre, shrunk_norms
 
-_AHEAD = 48
+_PREFETCHED = 48
 
 
 class _Clusters:
     """Each pool row's nearest centre and its squared distance, which is -1 once it is picked."""
 
-    def __init__(self, pool: Tensor, centres: Tensor, room: int) -> None:
+    def __init__(self, pool: Tensor, centres: Tensor, capacity: int) -> None:
         self.pool, self.norms = pool, shrunk_norms(pool)
-        self.centres, self.room = len(centres), len(centres) + room
+        self.centres, self.capacity = len(centres), len(centres) + capacity
         least, self.owner = nearest_centre(pool, centres, shrunk_norms(centres))
         self.distance = least.add_(self.norms).clamp_min_(0)
-        self.ahead: dict[int, Tensor] = {}
+        self.prefetched: dict[int, Tensor] = {}
 
     def sizes(self) -> Tensor:
-        return self.distance.new_zeros(self.room).index_add_(0, self.owner, self.distance.relu())
+        return self.distance.new_zeros(self.capacity).index_add_(
+            0, self.owner, self.distance.relu()
+        )
 
     def next_row(self) -> tuple[Tensor, Tensor]:
         """The row to pick and the size of its cluster, each of shape (1,)."""
@@ -47,13 +49,15 @@ class _Clusters:
         """
         if row.device.type != "cpu":
             return self._block(row)[0]
-        if int(row) not in self.ahead:
+        if int(row) not in self.prefetched:
             sizes = self.sizes()
             farthest = torch.zeros_like(sizes).scatter_reduce_(0, self.owner, self.distance, "amax")
-            promise = sizes[self.owner] * (self.distance.relu() / farthest[self.owner]) ** 6
-            rows = torch.cat([row, promise.nan_to_num_(0).topk(min(_AHEAD, len(promise))).indices])
-            self.ahead = dict(zip(rows.tolist(), self._block(rows), strict=True))
-        return self.ahead[int(row)]
+            priority = sizes[self.owner] * (self.distance.relu() / farthest[self.owner]) ** 6
+            rows = torch.cat(
+                [row, priority.nan_to_num_(0).topk(min(_PREFETCHED, len(priority))).indices]
+            )
+            self.prefetched = dict(zip(rows.tolist(), self._block(rows), strict=True))
+        return self.prefetched[int(row)]
 
 
 def largest_cluster(pool: Tensor, labelled: Tensor, count: int) -> Picks:

@@ -68,10 +68,8 @@ def _extend(
             picked = _pick_within(x, bound[window], floor, count - len(rows), at_once)
             bound[window[picked.rows]] = -torch.inf
             centres = torch.cat([centres, x[picked.rows]])
-            rows, values = (
-                torch.cat([rows, window[picked.rows]]),
-                torch.cat([values, picked.values]),
-            )
+            rows = torch.cat([rows, window[picked.rows]])
+            values = torch.cat([values, picked.values])
             advance(len(picked.rows))
     return Picks(rows, values)
 
@@ -100,11 +98,11 @@ def _pick_within(x: Tensor, distance: Tensor, floor: float, count: int, at_once:
     """Greedy picks among the rows x, up to the first step that falls below `floor`."""
     norms = x.square().sum(1, keepdim=True)
     ones = torch.ones_like(norms)  # with these, one product gives whole distances
-    sources, targets = (
-        torch.cat([-2 * x, norms, ones], 1),
-        torch.cat([x, ones, norms], 1).T.contiguous(),
-    )
-    rows, values, left, distance = [], [], count, distance.clone()
+    sources = torch.cat([-2 * x, norms, ones], 1)
+    targets = torch.cat([x, ones, norms], 1).T.contiguous()
+    distance = distance.clone()
+    rows, values = [], []
+    left = count
     while left:
         value, row = distance.max(0, True) if at_once == 1 else distance.topk(min(at_once, left))
         rows.append(row)

@@ -12,7 +12,7 @@ from dal.active.query import Picks
 from dal.nets.device import fast_products
 from dal.nets.distances import nearest_centre, shrunk_norms
 
-WAVE = 256  # picks from one pair of samples
+STAGE = 256  # picks from one pair of samples
 CANDIDATES = 2048
 SERVED = 8192
 
@@ -38,22 +38,22 @@ def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Pic
         farthest = 2 * norms.max().sqrt().expand(len(pool))
         distance = _nearest(pool, norms, labelled) if len(labelled) else farthest
         while len(rows) < count:
-            appeal = (distance.square() + 1e-30).index_fill_(0, rows, -1)
-            candidates = _sample(appeal, min(CANDIDATES, len(pool) - len(rows)), random)[0]
+            weights = (distance.square() + 1e-30).index_fill_(0, rows, -1)
+            candidates = _sample(weights, min(CANDIDATES, len(pool) - len(rows)), random)[0]
             served, shares = _sample(distance, SERVED, random)
             table = (pool[served] @ (-2 * pool[candidates]).T).add_(norms[candidates])
             table.add_(norms[served, None]).relu_().sqrt_().mul_(shares[:, None])
-            wave = _wave(table, distance[served] * shares, min(WAVE, count - len(rows)))
-            rows, values = (
-                torch.cat([rows, candidates[wave.rows]]),
-                torch.cat([values, wave.values]),
+            picks = _pick_from_table(
+                table, distance[served] * shares, min(STAGE, count - len(rows))
             )
-            distance = distance.minimum(_nearest(pool, norms, pool[candidates[wave.rows]]))
-            advance(len(wave.rows))
+            rows = torch.cat([rows, candidates[picks.rows]])
+            values = torch.cat([values, picks.values])
+            distance = distance.minimum(_nearest(pool, norms, pool[candidates[picks.rows]]))
+            advance(len(picks.rows))
     return Picks(rows, values)
 
 
-def _wave(table: Tensor, distance: Tensor, count: int) -> Picks:
+def _pick_from_table(table: Tensor, distance: Tensor, count: int) -> Picks:
     """`table` holds the distances of (served, candidates), and `distance` the best so far."""
 
     def gains(served: Tensor | slice) -> Tensor:

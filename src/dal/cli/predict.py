@@ -13,6 +13,7 @@ def main(argv: list[str]) -> None:
     parser.add_argument("table", type=options.path, metavar="TABLE", help="the rows to predict")
     options.add_reading(parser)
     args = options.parsed(parser, argv)
+    from dal.digits import short
     from dal.features.matching import read_inputs
     from dal.models.saved import load
     from dal.tables.output import check_out
@@ -27,7 +28,7 @@ def main(argv: list[str]) -> None:
     added = {
         name: values.to_numpy().round(7)
         if name.startswith("probability")
-        else options.short(values.to_numpy())
+        else short(values.to_numpy())
         for name, values in predicted.items()
     }
     write_like(beside(table.sheet.cells, added), args.out, table, replace=args.force)

@@ -1,13 +1,10 @@
 """`dal run`: an experiment or a sweep, composed and launched by Hydra."""
 
 import argparse
-import json
 import os
-import shutil
 import sys
-import traceback
-import uuid
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import hydra
@@ -16,12 +13,12 @@ from omegaconf import DictConfig
 
 from dal import files, progress
 from dal.cli import config
-from dal.cli.main import explain, show_notices, start_torch
+from dal.cli.main import show_notices, start_torch
 from dal.cli.report import new_folder, print_report
+from dal.cli.sweep import Sweep, job_name
 from dal.configs import CONF
 from dal.errors import SettingError
 from dal.experiments.migration import as_first_release, is_from_first_release
-from dal.seeds import derive
 
 # The run folder is ours to write, so Hydra gets no folder and no log of its own.
 _QUIET = (
@@ -33,16 +30,27 @@ _QUIET = (
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dal run",
+        usage="dal run -m experiment=active dataset=kegg seed=0,1,2 out=outputs/kegg",
         description="Run an experiment. `dal list` names the choices, and `--cfg job` every key.",
-        epilog="Example: dal run -m experiment=active dataset=kegg seed=0,1,2 out=outputs/kegg. "
-        "The same command with the same out= resumes. Hydra's other flags work too.",
+        epilog="The same command with the same out= resumes. Hydra's other flags work too.",
+        formatter_class=partial(argparse.HelpFormatter, max_help_position=36, width=100),
         allow_abbrev=False,
     )
-    parser.add_argument("overrides", nargs="*", metavar="key=value")
+    parser.add_argument("overrides", nargs="*", metavar="key=value", help="choices and settings")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over lists of values")
-    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="only show the config")
-    parser.add_argument("-cd", "--config-dir", help="a folder of your own config groups")
-    parser.add_argument("-cp", "--config-path", help="a run folder whose config.yaml to repeat")
+    parser.add_argument(
+        "-c",
+        "--cfg",
+        choices=["job", "hydra", "all"],
+        metavar="PART",
+        help="only show the config: %(choices)s",
+    )
+    parser.add_argument(
+        "-cd", "--config-dir", metavar="DIR", help="a folder of your own config groups"
+    )
+    parser.add_argument(
+        "-cp", "--config-path", metavar="RUN", help="a run folder whose config.yaml to repeat"
+    )
     parser.add_argument("-cn", "--config-name", help=argparse.SUPPRESS)
     parser.add_argument("-p", "--package", help=argparse.SUPPRESS)
     parser.add_argument("-i", "--info", nargs="?", const="all", help=argparse.SUPPRESS)
@@ -72,14 +80,6 @@ def _refuse_hidden_files(folder: Path) -> None:
             )
 
 
-def job_name(overrides: list[str]) -> str:
-    """The same overrides give the same name, in any order, and other overrides another."""
-    own = [o.replace("'", "") for o in overrides if not o.startswith(("out=", "device="))]
-    whole = ",".join(sorted(o for o in own if o != "datasets=[]")) or "job"
-    short = files.slug(whole)
-    return short if short == whole else f"{short}-{derive(whole):08x}"
-
-
 def _execute(raw: DictConfig, out: Path, worker: int = 0) -> None:
     show_notices()
     name = HydraConfig.get().runtime.choices.get("experiment")
@@ -88,8 +88,10 @@ def _execute(raw: DictConfig, out: Path, worker: int = 0) -> None:
         settings = as_first_release(settings, raw)
     start_torch()  # only once the settings are sound
     from dal.experiments.runner import run
+    from dal.nets.device import neutral_torch
 
-    run(settings, out, worker=worker)
+    with neutral_torch():
+        run(settings, out, worker=worker)
 
 
 def _launch(job: Callable[[DictConfig], None], arguments: list[str]) -> None:
@@ -104,40 +106,32 @@ def _launch(job: Callable[[DictConfig], None], arguments: list[str]) -> None:
 
 
 def _sweep(arguments: list[str], out: Path) -> int:
-    """Jobs may run on other machines, so each leaves its outcome in a file under `out`."""
     parent = out.resolve()
-    outcomes = parent / f".sweep-{uuid.uuid4().hex}"
+    sweep = Sweep(parent)
 
-    def job(raw: DictConfig) -> None:
-        hydra_config = HydraConfig.get()
-        name = job_name(list(hydra_config.overrides.task))
-        progress.say(f"job {name}")
-        files.write_json(outcomes / name, ["It did not end.", 1])
-        try:
-            _execute(raw, parent / name, hydra_config.job.num)
-            print_report([parent / name], parent / name, quiet=True)
-            outcome = ["", 0]
-        except Exception as error:
-            message = explain(error)
-            outcome = [message, 2] if message else [traceback.format_exc(), 1]
-        files.write_json(outcomes / name, outcome)
+    def launch(only: str | None) -> None:
+        def job(raw: DictConfig) -> None:
+            hydra_config = HydraConfig.get()
+            name = job_name(list(hydra_config.overrides.task), parent)
 
-    try:
+            def work() -> None:
+                _execute(raw, parent / name, hydra_config.job.num)
+                print_report([parent / name], parent / name, quiet=True)
+
+            sweep.run_job(name, work, only)
+
         _launch(job, [*arguments, f"hydra.sweep.dir={config.quoted(str(parent))}"])
-        ended = {
-            path.name: json.loads(path.read_bytes()) for path in sorted(outcomes.glob("[!.]*"))
-        }
-    finally:
-        shutil.rmtree(outcomes, ignore_errors=True)
-    failed = {name: outcome for name, outcome in ended.items() if outcome[1]}
+
+    ended = sweep.run(launch)
+    failed = {name: outcome for name, outcome in ended.items() if outcome.status}
     if len(failed) < len(ended):
         print_report([out], out)
     if failed:
         progress.say(f"dal: {len(failed)} of {len(ended)} jobs failed:")
-        for name, (message, _) in failed.items():
-            progress.say(f"  {name}: {message}")
+        for name, outcome in failed.items():
+            progress.say(f"  {name}: {outcome.message}")
         progress.say(f"Sweep again with out={out} to do only what is missing.")
-    return min((status for _, status in failed.values()), default=0)
+    return min((outcome.status for outcome in failed.values()), default=0)
 
 
 def main(argv: list[str]) -> int:

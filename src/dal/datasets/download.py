@@ -16,6 +16,8 @@ from dal.errors import MissingDataError
 from dal.files import digest, replacing
 
 UCI = "https://archive.ics.uci.edu/static/public/"
+RETRIES = 3
+BACKOFF_SECONDS = 1.0
 ARCHIVE_FAULTS = (BadZipFile, zlib.error, EOFError, OSError, ValueError, KeyError)
 
 
@@ -76,7 +78,7 @@ def obtain(name: str) -> Path:
 def _from_openml(number: int, target: Path) -> None:
     from sklearn import datasets
 
-    progress.say(f"Fetching {target.name} from OpenML.")
+    progress.notice(f"Fetching {target.name} from OpenML.")
     with TemporaryDirectory() as scratch:
         fetched = datasets.fetch_openml(data_id=number, as_frame=True, data_home=scratch)
     names = ["ID", "molecule_name", "conformation_name"]  # musk's, which give its class away
@@ -86,28 +88,52 @@ def _from_openml(number: int, target: Path) -> None:
 
 
 def _writable_folder() -> Path:
+    """`DAL_DATA_DIR`, made if need be. A read-only one is left to its owner."""
     folder = data_folder()
-    if not (folder.is_dir() and os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222):
+    if folder.is_dir() and not (os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222):
+        progress.notice(f"{folder} is read-only, so downloads go to {_cache()}.")
         folder = _cache()
-        folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def _download(url: str, target: Path, sha256: str | None) -> None:
+def _fetch(url: str, path: Path, label: str) -> None:
+    """A busy server is asked again. Any failure is an OSError that says what went wrong."""
     import requests
+    from urllib3 import Retry
 
-    with replacing(target) as draft:
-        try:
-            with requests.get(url, stream=True, timeout=(10, 60)) as reply:
+    retry = Retry(
+        total=RETRIES,
+        connect=1,
+        read=1,
+        other=0,
+        status_forcelist=(429, 500, 502, 503, 504),
+        backoff_factor=BACKOFF_SECONDS,
+        raise_on_status=False,
+        respect_retry_after_header=False,
+    )
+    try:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+            with session.get(url, stream=True, timeout=(10, 60)) as reply:
                 reply.raise_for_status()
                 size = int(reply.headers.get("Content-Length", 0))
-                with draft.open("wb") as file, progress.task(f"{target.name} bytes", size) as done:
+                with path.open("wb") as file, progress.task(label, size) as advance:
                     for block in reply.iter_content(1 << 18):
-                        done(file.write(block))
-        except requests.exceptions.ChunkedEncodingError as error:
-            raise OSError("the download was cut short") from error
-        except (requests.ConnectionError, requests.Timeout) as error:
-            raise OSError("the server did not answer") from error
+                        advance(file.write(block))
+    except requests.exceptions.SSLError as error:
+        cause = getattr(error.args[0], "reason", error)
+        raise OSError(f"no secure connection could be made ({cause})") from error
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise OSError("the download was cut short") from error
+    except (requests.ConnectionError, requests.Timeout) as error:
+        raise OSError("the server did not answer") from error
+
+
+def _download(url: str, target: Path, sha256: str | None) -> None:
+    with replacing(target) as draft:
+        _fetch(url, draft, f"{target.name} bytes")
         try:
             with ZipFile(draft) as archive:
                 if member := archive.testzip():

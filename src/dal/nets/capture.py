@@ -8,13 +8,15 @@ from torch import Tensor
 WARM_STEPS = 3
 
 
-def replayed(step: Callable[[], Tensor]) -> Callable[[], Tensor]:
+def replayed(step: Callable[[], Tensor], device: torch.device) -> Callable[[], Tensor]:
     """A function that does what `step` does, which must read and write only fixed tensors.
 
     The first calls run it for real on a side stream, as capture requires. No step is lost or
-    done twice: capturing runs nothing, and is followed by the first replay.
+    done twice: capturing runs nothing, and is followed by the first replay. Call it with `device`
+    as the current one.
     """
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream = torch.cuda.Stream(device)
+    graph = torch.cuda.CUDAGraph()
     results: list[Tensor] = []
 
     def call() -> Tensor:

@@ -1,5 +1,6 @@
 """Choosing a device, and getting the most from it."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,15 +10,33 @@ from typing import Any
 import torch
 
 from dal.errors import SettingError
+from dal.progress import notice
 
+MOST_GPU_ROWS = 16_384  # at once: enough to fill a GPU, and a wide network's layers still fit
 _BACKENDS: tuple[Any, ...] = (torch.backends.cuda, torch.backends.mkldnn)
 
 
+@cache
+def _gpu_fault(device: torch.device) -> str | None:
+    """Why this GPU cannot run torch's kernels, as one that is too old for the build cannot."""
+    try:
+        torch.ones(1, device=device).add_(1).item()
+    except RuntimeError as error:
+        return f"torch {torch.__version__} cannot use {device}: {str(error).splitlines()[0]}"
+    return None
+
+
 def pick_device(name: str, worker: int = 0) -> torch.device:
-    """`auto` is a CUDA GPU, which workers take in turn, or else the CPU."""
+    """`auto` is a CUDA GPU that works, which workers take in turn, or else the CPU."""
     if name == "auto":
         gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-        return torch.device(f"cuda:{worker % gpus}" if gpus else "cpu")
+        if not gpus:
+            return torch.device("cpu")
+        device = torch.device("cuda", worker % gpus)
+        if fault := _gpu_fault(device):
+            notice(f"{fault}. The CPU does the work.")
+            return torch.device("cpu")
+        return device
     try:
         device = torch.device(name)
     except RuntimeError as error:
@@ -29,6 +48,8 @@ def pick_device(name: str, worker: int = 0) -> torch.device:
             f"device={name}, but torch {torch.__version__} finds {torch.cuda.device_count()} CUDA "
             "GPUs. Use device=cpu or device=auto, or install a CUDA build of torch and a driver."
         )
+    if device.type == "cuda" and (fault := _gpu_fault(device)):
+        raise SettingError(f"{fault}. Use device=cpu, or install a build of torch for this GPU.")
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise SettingError("device=mps, but torch finds no Apple GPU. Use device=cpu or auto.")
     return device
@@ -43,8 +64,10 @@ def clock(device: torch.device) -> float:
 
 def chunk_rows(width: int, device: torch.device) -> int:
     """Rows to work on at once, when each needs `width` floats: a CPU's cache, or more on a GPU."""
-    floats = 1 << 20 if device.type == "cpu" else 1 << 26
-    return max(64, floats // max(1, width) // 64 * 64)
+    rows = (1 << 20 if device.type == "cpu" else 1 << 26) // max(1, width)
+    if device.type != "cpu":
+        rows = min(rows, MOST_GPU_ROWS)
+    return max(64, rows // 64 * 64)
 
 
 def stack_limit(floats: int, device: torch.device) -> int:
@@ -71,7 +94,7 @@ def neutral_torch() -> Iterator[None]:
 
     It undoes a default dtype, a default device, autocast, inference mode and reduced precision in
     matrix products (TF32), and touches only those that the caller has changed. As a decorator, it
-    is `@neutral_torch()`.
+    is `@neutral_torch()`. A GPU that runs out of memory within it is a `DalError`.
     """
     with ExitStack() as stack:
         if torch.get_default_dtype() != torch.float32:
@@ -88,7 +111,13 @@ def neutral_torch() -> Iterator[None]:
         for backend in _BACKENDS:
             if backend.matmul.fp32_precision in ("tf32", "bf16"):
                 stack.enter_context(_precision(backend, "ieee"))
-        yield
+        try:
+            yield
+        except torch.OutOfMemoryError as error:
+            raise SettingError(
+                "The GPU ran out of memory. Use device=cpu or a smaller network, or stop other "
+                "work on that GPU."
+            ) from error
 
 
 @cache
@@ -106,9 +135,10 @@ def fast_products(worthwhile: bool = True) -> Iterator[None]:
     MKL, torch's default, leaves AVX-512 unused on AMD processors, and oneDNN is twice as fast
     there. The only switch that reaches it is the permission to round to bfloat16. Processors with
     no bfloat16 matrix unit ignore that permission; the others fail the probe and stay on MKL.
-    oneDNN costs more for each call, so small products are not `worthwhile`.
+    oneDNN costs more for each call, so small products are not `worthwhile`. The switch is the whole
+    process's, so only the main thread uses it.
     """
-    if worthwhile and _onednn_is_exact():
+    if worthwhile and threading.current_thread() is threading.main_thread() and _onednn_is_exact():
         with _precision(torch.backends.mkldnn, "bf16"):
             yield
     else:

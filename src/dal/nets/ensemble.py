@@ -18,8 +18,8 @@ from dal.nets.trainer import Examples, train
 from dal.seeds import derive
 from dal.settings import ModelSettings, TrainSettings
 
-# Through an exponential, a strategy sees the prediction to this power. At 1 it would buy only
-# the largest amounts, and at 0 it would mind relative errors and not those in the target's units.
+# With a log link, a strategy sees the prediction to this power. At 1 it would pick only
+# the largest values, and at 0 it would mind relative errors and not those in the target's units.
 EMPHASIS = 0.7
 
 
@@ -83,7 +83,9 @@ def train_ensembles(
 def _fit(
     jobs: list[TrainingJob], model: ModelSettings, settings: TrainSettings, mask_seed: int
 ) -> list[Ensemble]:
-    device, each, target = jobs[0].x.device, model.members, jobs[0].target
+    device = jobs[0].x.device
+    target = jobs[0].target
+    each = model.members
     began = clock(device)
     seeds = [derive(job.seed, member) for job in jobs for member in range(each)]
     stack = Stack.new(
@@ -101,11 +103,10 @@ def _fit(
             stack.put(own, job.start)
     width = stack.weights[0].shape[1]
     ends = np.cumsum([0, *(len(job.labels) for job in jobs)])
+    y = np.concatenate([job.target.encode(job.labels) for job in jobs])
     examples = Examples(
         torch.cat([functional.pad(job.x, (0, width - job.x.shape[1])) for job in jobs]),
-        torch.from_numpy(np.concatenate([job.target.encode(job.labels) for job in jobs])).to(
-            device
-        ),
+        torch.from_numpy(y).to(device),
         [np.arange(start, end) for start, end in pairwise(ends) for _ in range(each)],
         target.loss,
     )

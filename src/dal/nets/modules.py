@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Protocol
 
 import torch
@@ -11,6 +11,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from dal.errors import DataError, SettingError
+from dal.nets.device import neutral_torch
 from dal.nets.mlp import MLP, Direction, Layer, no_dropout
 from dal.seeds import derive
 
@@ -154,6 +155,7 @@ class Wrapped:
         self.module = copy.deepcopy(module, computed).to(device, torch.float32)
         self.module.eval().requires_grad_(False)
 
+    @neutral_torch()  # the user's own code never runs under `fast_products`
     def _forward(self, x: Tensor) -> Tensor:
         out = self.module(x.clone())  # the module may work in place
         if not isinstance(out, Tensor):
@@ -173,8 +175,12 @@ class Wrapped:
                     raise no_dropout()
             yield torch.stack(outputs, dim=1)
 
+    @neutral_torch()
     def tangents(self, x: Tensor, direction: Direction) -> list[tuple[Tensor, Tensor]]:
-        with torch.enable_grad(), _LinearProbes(len(x)) as seen:
+        recurrent = any(isinstance(part, nn.RNNBase) for part in self.module.modules())
+        # cuDNN gives no gradients of a recurrent layer in eval mode.
+        kernels = torch.backends.cudnn.flags(enabled=False) if recurrent else nullcontext()
+        with kernels, torch.enable_grad(), _LinearProbes(len(x)) as seen:
             out = self._forward(x)
         if not out.requires_grad:
             raise SettingError(

@@ -46,8 +46,11 @@ class SparseNetwork:
         network = cls.blank(len(layers[0][0]), [len(b) for _, b in layers], layers[0][0].device)
         source = 0
         for (weight, bias), (start, end) in zip(layers, pairwise(network.bounds), strict=True):
-            block = slice(start, end), slice(source, source := source + len(weight))
-            network.weight[block], network.mask[block], network.bias[start:end] = weight.T, 1, bias
+            block = slice(start, end), slice(source, source + len(weight))
+            network.weight[block] = weight.T
+            network.mask[block] = 1
+            network.bias[start:end] = bias
+            source += len(weight)
         return network
 
     @property
@@ -96,6 +99,7 @@ class SparseNetwork:
         return spans
 
     def _floors(self) -> Tensor:
+        """Each neuron's least value: 0 for a ReLU."""
         return torch.where(self.linear, -torch.inf, 0.0)[:, None]
 
     def _forward(self, values: Tensor, spans: list[tuple[slice, slice]], floors: Tensor) -> Tensor:
@@ -111,13 +115,12 @@ class SparseNetwork:
     def _backward(self, values: Tensor, deltas: Tensor, spans: list[tuple[slice, slice]]) -> None:
         """Fill `deltas`, (neurons, rows), the gradients by the sums, from its outputs' part."""
         inputs, hidden = self.inputs, self.hidden
-        live = (
-            torch.sign(values[inputs : inputs + hidden]).abs_().maximum(self.linear[:hidden, None])
-        )
+        active = torch.sign(values[inputs : inputs + hidden]).abs_()
+        slopes = active.maximum(self.linear[:hidden, None])
         deltas[:hidden] = 0
         for own, read in reversed(spans):
             if own.stop <= hidden:
-                deltas[own].mul_(live[own])
+                deltas[own].mul_(slopes[own])
             if read.stop > inputs:
                 first = max(read.start, inputs)
                 sent = self.weight[own, first : read.stop].T
@@ -130,9 +133,8 @@ class SparseNetwork:
         """(rows, in) to (1, rows, out)."""
         spans, floors = self._spans(), self._floors()
         chunks = x.split(chunk_rows(self.weight.shape[1], x.device))
-        return torch.cat([self._forward(self._values(c), spans, floors).T.clone() for c in chunks])[
-            None
-        ]
+        outputs = [self._forward(self._values(chunk), spans, floors).T.clone() for chunk in chunks]
+        return torch.cat(outputs)[None]
 
     def activations_and_deltas(self, x: Tensor, y: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
         """The sources' values and the neurons' deltas, with rows last.
@@ -149,7 +151,7 @@ class SparseNetwork:
     def backpropagation(
         self, rows: int, loss: Loss, into: Gradients, seed: int
     ) -> Callable[[Tensor, Tensor], Tensor]:
-        """Links may be pruned while this runs, but not grown."""
+        """Connections may be pruned while this runs, but not grown."""
         spans, floors, inputs = self._spans(), self._floors(), self.inputs
         values = self.weight.new_empty(inputs + len(self.bias), rows)
         deltas = self.weight.new_empty(len(self.bias), rows)
@@ -184,15 +186,16 @@ class SparseNetwork:
         network.mask *= network.weight != 0
         while True:
             hidden = network.hidden
-            fed, heard = network.mask[:hidden].any(1), network.mask[:, inputs:].any(0)
-            if (fed & heard).all():
+            has_input = network.mask[:hidden].any(1)
+            has_output = network.mask[:, inputs:].any(0)
+            if (has_input & has_output).all():
                 return network
-            constants = network.bias[:hidden].maximum(network._floors()[:hidden, 0]) * ~fed
+            constants = network.bias[:hidden].maximum(network._floors()[:hidden, 0]) * ~has_input
             network.bias += network.weight[:, inputs:] @ constants
-            network = network.keeping((fed & heard).nonzero()[:, 0])
+            network = network.keeping((has_input & has_output).nonzero()[:, 0])
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """The active connections alone, neuron by neuron: neuron i has those from `starts[i]` on."""
+        """The active connections, as compressed sparse rows: neuron i's begin at `starts[i]`."""
         mask = self.mask.cpu().numpy() != 0
         return {
             "starts": np.r_[0, mask.sum(1).cumsum()].astype(np.int32),
@@ -209,11 +212,8 @@ class SparseNetwork:
         network = cls.blank(int(arrays["inputs"][0]), np.diff(arrays["bounds"]).tolist(), device)
         neurons = np.repeat(np.arange(len(network.bias)), np.diff(arrays["starts"]))
         connections = neurons, arrays["sources"].astype(np.int64)
-        network.weight[connections], network.mask[connections] = (
-            torch.tensor(arrays["weights"], device=device),
-            1,
-        )
-        network.bias[:], network.linear[:] = (
-            torch.tensor(arrays[key]) for key in ("biases", "linear")
-        )
+        network.weight[connections] = torch.tensor(arrays["weights"], device=device)
+        network.mask[connections] = 1
+        network.bias[:] = torch.tensor(arrays["biases"])
+        network.linear[:] = torch.tensor(arrays["linear"])
         return network

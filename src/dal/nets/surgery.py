@@ -19,15 +19,16 @@ def staged(network: SparseNetwork, width: int) -> SparseNetwork:
 
 
 def grow_all(network: SparseNetwork) -> SparseNetwork:
-    """Wake every dormant connection, at weight zero."""
+    """Activate every dormant connection, at weight zero."""
     return replace(network.copy(), mask=network.allowed().float())
 
 
 def grow_by_gradient(
     network: SparseNetwork, x: Tensor, y: Tensor, loss: Loss, percentile: float
 ) -> SparseNetwork:
-    """Wake, at weight zero, the connections whose gradient over these rows is large for their stage."""
-    network, gradient = network.copy(), torch.zeros_like(network.weight)
+    """Activate, at weight zero, each stage's connections of largest gradient over these rows."""
+    network = network.copy()
+    gradient = torch.zeros_like(network.weight)
     for rows, targets in zip(x.split(4096), y.split(4096), strict=True):
         values, deltas = network.activations_and_deltas(rows, targets, loss)
         gradient += len(rows) * deltas @ values.T
@@ -57,7 +58,7 @@ def grow_neurons(
 
 
 def prune(network: SparseNetwork, connections: int, saliency: Tensor | None = None) -> None:
-    """Keep, in place, the active connections of most `saliency`: by default, the largest weights."""
+    """Keep, in place, the active connections of highest `saliency`: by default, |weight|."""
     saliency = (network.weight.abs() if saliency is None else saliency).masked_fill(
         network.mask == 0, -1
     )

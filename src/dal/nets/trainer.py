@@ -18,9 +18,7 @@ from dal.settings import TrainSettings
 
 BLOCK = 250  # steps whose minibatches are drawn at once; the device is consulted only between
 WARM_UP = 0.05
-ONEDNN_WORK = (
-    3 << 20
-)  # multiplications in a layer, above which oneDNN repays its cost for each call
+ONEDNN_WORK = 3 << 20  # multiplications in a layer, above which oneDNN repays its overhead
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,8 @@ def learning_rate(step: int, steps: int, peak: float) -> float:
 
 def shuffled_batches(rows: np.ndarray, size: int, seed: int) -> Iterator[np.ndarray]:
     """Blocks of minibatches, (BLOCK, size), cut from one shuffled epoch after another."""
-    random, left = np.random.default_rng(seed), rows[:0]
+    random = np.random.default_rng(seed)
+    left = rows[:0]
     while True:
         epochs = max(0, math.ceil((BLOCK * size - len(left)) / len(rows)))
         fresh = random.permuted(np.tile(rows, (epochs, 1)), axis=1).ravel()
@@ -108,8 +107,10 @@ def train(
     after_step: Callable[[int], None] | None = None,
 ) -> None:
     """Train in place, with a fresh optimiser. `seeds` order each member's rows."""
-    x, y, loss = examples.x, examples.y, LOSSES[examples.loss]
-    members, size = len(examples.rows), min(settings.batch_size, max(map(len, examples.rows)))
+    x, y = examples.x, examples.y
+    loss = LOSSES[examples.loss]
+    members = len(examples.rows)
+    size = min(settings.batch_size, max(map(len, examples.rows)))
     streams = [shuffled_batches(r, size, s) for r, s in zip(examples.rows, seeds, strict=True)]
     grads = Gradients(
         [torch.zeros_like(w) for w in network.weights],
@@ -121,7 +122,8 @@ def train(
     )
     run = network.backpropagation(size, loss, grads, mask_seed)
     count = x.new_zeros(())
-    batch, rate = x.new_zeros(members * size, dtype=torch.int64), x.new_zeros(())
+    batch = x.new_zeros(members * size, dtype=torch.int64)  # the fixed inputs of a replayed step
+    rate = x.new_zeros(())
 
     def step(rows: Tensor = batch, lr: float | Tensor = rate) -> Tensor:
         targets = y.index_select(0, rows).view(members, size, -1)
@@ -131,7 +133,7 @@ def train(
             optimiser.step(lr, count)
         return outputs
 
-    replay = replayed(step) if settings.cuda_graph and x.is_cuda else None
+    replay = replayed(step, x.device) if settings.cuda_graph and x.is_cuda else None
     work = size * max(w[0].numel() for w in network.weights)  # one member's, whatever is beside it
     with (
         torch.cuda.device(x.device) if x.is_cuda else fast_products(work > ONEDNN_WORK),

@@ -25,7 +25,7 @@ MOST_POOL = 10_000
 
 @dataclass(frozen=True)
 class TrainingData:
-    """`x` is encoded, (rows, places). `pool` holds any unlabelled rows that samplers may use."""
+    """`x` is encoded, (rows, inputs). `pool` holds any unlabelled rows that samplers may use."""
 
     x: np.ndarray
     labels: np.ndarray
@@ -84,7 +84,7 @@ def check_labels(labels: np.ndarray, task: str, fewest: int = FEWEST_LABELS) -> 
         )
 
 
-def spread_order(labels: np.ndarray, task: str, seed: int) -> np.ndarray:
+def _stratified_order(labels: np.ndarray, task: str, seed: int) -> np.ndarray:
     """A shuffle with each class in one run, so that every n-th row is a stratified sample."""
     order = np.random.default_rng(seed).permutation(len(labels))
     return order if task == "regression" else order[np.argsort(labels[order], kind="stable")]
@@ -94,7 +94,7 @@ def hold_out(
     labels: np.ndarray, task: str, share: float, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows to train on and rows held out, stratified. Every class keeps a row to train on."""
-    order = spread_order(labels, task, seed)
+    order = _stratified_order(labels, task, seed)
     spare = np.ones(len(order), dtype=bool)
     if task == "classification":
         spare[np.unique(labels[order], return_index=True)[1]] = False

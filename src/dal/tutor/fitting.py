@@ -15,7 +15,7 @@ from dal.settings import TrainSettings
 from dal.tutor.data import TrainingData
 
 GRID = ([64], [100, 100], [128, 64], [256, 128])
-LOOKS = 40  # at the validation rows, in one training
+VALIDATIONS = 40  # in one training
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ def real_examples(data: TrainingData, members: int = 1) -> Examples:
 def synthetic_examples(data: TrainingData, sets: Sequence[SyntheticRows]) -> Examples:
     """One member for each set."""
     ends = np.cumsum([len(own.x) for own in sets])
-    x, y = (torch.cat([data.tensor(getattr(own, part)) for own in sets]) for part in "xy")
+    x = torch.cat([data.tensor(own.x) for own in sets])
+    y = torch.cat([data.tensor(own.y) for own in sets])
     return Examples(x, y, np.split(np.arange(ends[-1]), ends[:-1]), data.target.loss)
 
 
@@ -68,8 +69,8 @@ def train_keeping_best(
     best = [part.clone() for part in parts]
     least = x.new_full((len(examples.rows),), torch.inf)
 
-    def look(step: int) -> None:
-        if step % -(-steps // LOOKS) and step < steps:
+    def validate(step: int) -> None:
+        if step % -(-steps // VALIDATIONS) and step < steps:
             return
         outputs = network.predict(x)
         score = LOSSES[examples.loss].value(outputs, y)
@@ -81,7 +82,7 @@ def train_keeping_best(
             torch.where(better.view(-1, *[1] * (part.ndim - 1)), part, kept, out=kept)
 
     seeds = [derive(data.seed, "order", steps)] * len(examples.rows)
-    train(network, examples, settings, steps=steps, seeds=seeds, after_step=look)
+    train(network, examples, settings, steps=steps, seeds=seeds, after_step=validate)
     for kept, part in zip(best, parts, strict=True):
         part.copy_(kept)
 
@@ -89,7 +90,8 @@ def train_keeping_best(
 def plain_network(data: TrainingData, effort: float) -> SparseNetwork:
     """DNN 1: the grid's best on validation, ties going to the smaller."""
     settings = TrainSettings(steps=2000, batch_size=64, lr=3e-3, weight_decay=0.01)
-    steps, fits = scaled(settings.steps_for(len(data.train)), effort), []
+    steps = scaled(settings.steps_for(len(data.train)), effort)
+    fits = []
     for hidden in GRID:
         stack = new_stack(data, hidden, 1, "dnn1")
         train_keeping_best(stack, real_examples(data), data, settings, steps)
@@ -98,4 +100,5 @@ def plain_network(data: TrainingData, effort: float) -> SparseNetwork:
 
 
 def scaled(steps: int, effort: float) -> int:
+    """A count of steps or trees, times `tutor.effort`."""
     return max(2, round(steps * effort))

@@ -16,7 +16,7 @@ from dal.tutor.data import TrainingData
 from dal.tutor.fitting import SyntheticRows, scaled, validation_error
 
 TRAINING = TrainSettings(batch_size=128, lr=2e-2, l2=2e-4, weight_decay=0.05)
-CUTS = ((3.0, 0.15), (1.7, 0.15), (1.0, 0.7))  # multiples of the budget, and shares of the epochs
+PRUNINGS = ((3.0, 0.15), (1.7, 0.15), (1.0, 0.7))  # (multiple of the budget, share of the epochs)
 NEW_NEURONS = 0.1  # as a share of those there are
 
 
@@ -52,7 +52,8 @@ def grow_and_prune(
     effort: float,
 ) -> SparseNetwork:
     """The best, on validation, of the pruned networks. None has more than `params` parameters."""
-    random, pruned = np.random.default_rng(derive(data.seed, "growth")), []
+    random = np.random.default_rng(derive(data.seed, "growth"))
+    pruned = []
 
     def learn(network: SparseNetwork, epochs: int) -> None:
         examples = _mixed(data, synthetic, random, epochs)
@@ -66,20 +67,21 @@ def grow_and_prune(
             network, way, _mixed(data, synthetic, random, 1), settings, data.seed + iteration
         )
         learn(network, settings.epochs)
-        for slack, share in CUTS:
-            network = _within(network, int(slack * params), data)
+        for slack, share in PRUNINGS:
+            network = _pruned_to_budget(network, int(slack * params), data)
             learn(network, math.ceil(share * settings.epochs))
         pruned.append(network.compacted())
     return min(pruned, key=lambda own: (validation_error(own, data), own.connections))
 
 
-def _within(network: SparseNetwork, params: int, data: TrainingData) -> SparseNetwork:
-    """The most connections, by size, that fit beside the biases of the neurons that they keep alive."""
+def _pruned_to_budget(network: SparseNetwork, params: int, data: TrainingData) -> SparseNetwork:
+    """Magnitude pruning to at most `params` weights and biases, by bisection."""
     low, high = 0, min(params, network.connections)
     best = network.keeping(torch.zeros(0, dtype=torch.int64, device=data.device))
     surgery.prune(best, 0)
     while low <= high:
-        connections, trial = (low + high) // 2, network.copy()
+        connections = (low + high) // 2
+        trial = network.copy()
         surgery.prune(trial, connections)
         trial = trial.compacted()
         if data.cost(trial).params <= params:

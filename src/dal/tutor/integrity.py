@@ -1,4 +1,4 @@
-"""The semantic integrity check: a made-up row's categories must suit its numbers."""
+"""The semantic integrity check: a synthetic row's categories must suit its numbers."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def plausible(data: TrainingData, rows: np.ndarray) -> np.ndarray:
     layout, passed = data.layout, np.ones(len(rows), dtype=bool)
     if not len(layout.numbers):
         return passed
-    numbers, made_up = data.x[data.train][:, layout.numbers], rows[:, layout.numbers]
+    numbers, synthetic = data.x[data.train][:, layout.numbers], rows[:, layout.numbers]
     columns = zip(layout.codes(data.x[data.train]).T, layout.codes(rows).T, strict=True)
     for index, (real, claimed) in enumerate(columns):
         values, counts = np.unique(real, return_counts=True)
@@ -34,7 +34,7 @@ def plausible(data: TrainingData, rows: np.ndarray) -> np.ndarray:
         if (~found).sum() > SKILL * (len(real) - counts.max()):
             continue
         checked = [value for value in values if found[real == value].mean() >= RECALL]
-        passed &= (forest.predict(made_up) == claimed) | ~np.isin(claimed, checked)
+        passed &= (forest.predict(synthetic) == claimed) | ~np.isin(claimed, checked)
     if passed.mean() < LEAST_KEPT:
         notice(
             f"The integrity check would reject {(~passed).sum():,} of {len(rows):,} synthetic "

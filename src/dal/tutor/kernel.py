@@ -11,7 +11,7 @@ from torch import Tensor
 
 MOST_ROWS = 2000
 _RIDGES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
-_REACH = 4.0  # the kernel's length, in typical distances between rows
+_LENGTH_SCALE = 4.0  # in typical distances between rows
 _ROUNDS = 2
 
 
@@ -36,7 +36,7 @@ class KernelModel:
 
 def _solve(x: Tensor, y: Tensor, metric: Tensor) -> KernelModel:
     """The ridge is the one of least leave-one-out error, which has a closed form."""
-    metric = metric / (_REACH * float((x @ metric).var(0).sum().mul(2).sqrt()) or 1.0)
+    metric = metric / (_LENGTH_SCALE * float((x @ metric).var(0).sum().mul(2).sqrt()) or 1.0)
     centres, mean = x @ metric, y.mean(0)
     values, basis = torch.linalg.eigh(_distances(centres.double(), centres.double()).neg_().exp_())
     projected, fits = basis.T @ (y - mean).double(), []
@@ -51,10 +51,10 @@ def _solve(x: Tensor, y: Tensor, metric: Tensor) -> KernelModel:
 def _gradient_metric(model: KernelModel) -> Tensor:
     centres = model.centres
     distances = _distances(centres.double(), centres.double()).float()
-    pull = torch.where(distances > 1e-4, (-distances).exp() / distances, 0)
+    coefficients = torch.where(distances > 1e-4, (-distances).exp() / distances, 0)
     outer = centres.new_zeros(len(model.metric), len(model.metric))
     for weights in model.weights.T:
-        slopes = (pull * weights) @ centres - (pull @ weights)[:, None] * centres
+        slopes = (coefficients * weights) @ centres - (coefficients @ weights)[:, None] * centres
         gradients = slopes @ model.metric.T
         outer += gradients.T @ gradients
     values, basis = torch.linalg.eigh(outer.double())

@@ -23,7 +23,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 """Rows to scores, (rows, outputs): logits up to a factor, or the encoded target."""
 
 Member = Callable[[TrainingData, list[np.ndarray], float], list[Scorer]]
-"""Fits a scorer to each set of rows, with this much effort. The last one teaches."""
+"""Fits a scorer to each set of rows, with this much effort. The last set holds all rows."""
 
 _FLOOR = 0.01  # added to a probability before its logarithm, so that no member has a veto
 
@@ -35,24 +35,23 @@ def fitted(estimator: Any, data: TrainingData, rows: np.ndarray) -> Scorer:
         return lambda x: estimator.predict(x)[:, None]
     estimator.fit(data.x[rows], data.y[rows].argmax(1))
 
-    def shares(x: np.ndarray) -> np.ndarray:
+    def probabilities(x: np.ndarray) -> np.ndarray:
         every = np.zeros((len(x), data.target.outputs))
         every[:, estimator.classes_] = estimator.predict_proba(x)[:, : len(estimator.classes_)]
         return every
 
-    return shares
+    return probabilities
 
 
 def _as_scores(predict: Scorer, data: TrainingData) -> Scorer:
-    return (
-        (lambda x: np.log(predict(x) + _FLOOR))
-        if isinstance(data.target, ClassificationTarget)
-        else predict
-    )
+    if isinstance(data.target, ClassificationTarget):
+        return lambda x: np.log(predict(x) + _FLOOR)
+    return predict
 
 
 def _trees(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
-    classes, width = isinstance(data.target, ClassificationTarget), data.x.shape[1]
+    classes = isinstance(data.target, ClassificationTarget)
+    width = data.x.shape[1]
     kind = partial(
         ensemble.ExtraTreesClassifier if classes else ensemble.ExtraTreesRegressor,
         max_features=max(1, int(width**0.5), width // 3) if classes else 0.7,
@@ -83,17 +82,15 @@ def _boosting(data: TrainingData, sets: list[np.ndarray], effort: float) -> list
 
 
 def _kernel(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
-    gain = (
-        5 if isinstance(data.target, ClassificationTarget) else 1
-    )  # from a fit to 0 and 1, to about logits
+    # A least-squares fit to one-hot labels, times 5, is about on the scale of logits.
+    gain = 5 if isinstance(data.target, ClassificationTarget) else 1
 
     def scores(model: KernelModel, x: np.ndarray) -> np.ndarray:
         return gain * model(torch.from_numpy(x)).numpy()
 
     shuffled = [np.random.default_rng(data.seed).permutation(rows) for rows in sets]
-    models = [
-        fit_kernel(*(torch.from_numpy(a[rows]) for a in (data.x, data.y))) for rows in shuffled
-    ]
+    x, y = torch.from_numpy(data.x), torch.from_numpy(data.y)
+    models = [fit_kernel(x[rows], y[rows]) for rows in shuffled]
     return [partial(scores, model) for model in models]
 
 
@@ -108,18 +105,19 @@ def _networks(data: TrainingData, sets: list[np.ndarray], effort: float) -> list
         )
         for i, rows in enumerate([*sets, sets[-1], sets[-1]])
     ]
-    learners = train_ensembles(jobs, model, settings, data.seed)
+    networks = train_ensembles(jobs, model, settings, data.seed)
 
     def mean(own: list[Ensemble], x: np.ndarray) -> np.ndarray:
-        predicted = np.mean([learner.predict(data.tensor(x)) for learner in own], axis=0)
+        predicted = np.mean([network.predict(data.tensor(x)) for network in own], axis=0)
         return predicted if classes else data.target.encode(predicted)
 
-    groups = [*([learner] for learner in learners[:-3]), learners[-3:]]
+    groups = [[network] for network in networks[:-3]]  # one for each fold
+    groups.append(networks[-3:])
     return [_as_scores(partial(mean, own), data) for own in groups]
 
 
 def _stepped(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
-    """The networks again, on inputs as active learning has them: with steps, and decorrelated."""
+    """The networks again, on inputs as active learning has them: binned, and whitened."""
 
     def framed(x: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(x).rename(columns=str)

@@ -19,11 +19,11 @@ def near_rows(
     def up_to(most: float, width: int = 1) -> np.ndarray:
         return most * random.random((count, width), dtype=np.float32)
 
-    reach = min(NEIGHBOURS, len(real) - 1)
-    near = NearestNeighbors(n_neighbors=reach, algorithm="brute").fit(real).kneighbors()[1]
-    anchors, strangers = random.integers(len(real), size=(2, count))
-    neighbours = near[anchors, random.integers(reach, size=count)]
-    partners = np.where(random.random(count) < FAR, strangers, neighbours)
+    nearest = min(NEIGHBOURS, len(real) - 1)
+    near = NearestNeighbors(n_neighbors=nearest, algorithm="brute").fit(real).kneighbors()[1]
+    anchors, any_rows = random.integers(len(real), size=(2, count))
+    neighbours = near[anchors, random.integers(nearest, size=count)]
+    partners = np.where(random.random(count) < FAR, any_rows, neighbours)
     swapped = up_to(1, layout.owner.max() + 1) < up_to(MOST_SWAPPED)
     rows = np.where(swapped[:, layout.owner], real[partners], real[anchors])
     spread = np.zeros(real.shape[1], dtype=np.float32)

@@ -30,7 +30,8 @@ def _pretrained(
     data: TrainingData, hidden: list[int], sets: list[SyntheticRows], effort: float
 ) -> Stack:
     stack = new_stack(data, hidden, len(sets), "pretraining")
-    seeds, steps = [derive(data.seed, "pretraining")] * len(sets), scaled(PRETRAINING.steps, effort)
+    seeds = [derive(data.seed, "pretraining")] * len(sets)
+    steps = scaled(PRETRAINING.steps, effort)
     train(stack, synthetic_examples(data, sets), PRETRAINING, steps=steps, seeds=seeds)
     return stack
 
@@ -40,8 +41,10 @@ def shared_network(
 ) -> SparseNetwork:
     """What someone else gets from synthetic rows alone, labelled by our best network: 100-100."""
     predicted = predictions(labeller, data, x)
-    hard = np.eye(predicted.shape[1])[predicted.argmax(1)] if predicted.ndim == 2 else None
-    y = data.target.encode(predicted) if hard is None else hard
+    if predicted.ndim == 2:
+        y = np.eye(predicted.shape[1])[predicted.argmax(1)]
+    else:
+        y = data.target.encode(predicted)
     return SparseNetwork.from_stack(_pretrained(data, [100, 100], [SyntheticRows(x, y)], effort))
 
 
@@ -63,8 +66,9 @@ def paper_schemes(
     networks = {}
     if "b" in names:
         for member, sampler in enumerate(synthetic):
-            networks[f"b {sampler}"] = both = joined(SparseNetwork.from_stack(stack, member), plain)
+            both = joined(SparseNetwork.from_stack(stack, member), plain)
             train_keeping_best(both, real_examples(data), data, FINE_TUNING, steps)
+            networks[f"b {sampler}"] = both
     if "a" in names:
         train_keeping_best(stack, real_examples(data, len(synthetic)), data, FINE_TUNING, steps)
         networks |= {
