@@ -1,8 +1,10 @@
-"""Which surrogate a training set gets, and fitting many of them at once."""
+"""Which surrogate a training set gets, fitting many of them at once, and their checkpoints."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
+
+import numpy as np
 
 from dal.arrays import Arrays
 from dal.errors import SettingError
@@ -10,24 +12,55 @@ from dal.features.targets import target_from
 from dal.nets.ensemble import Ensemble
 from dal.nets.stack import Stack
 from dal.seeds import derive
-from dal.settings import RunSettings
+from dal.settings import ModelSettings, RunSettings
+from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form
+from dal.surrogates.gp.surrogate import GaussianProcess, fit_gps
 from dal.surrogates.network import NetworkSurrogate, fit_networks
 from dal.surrogates.protocol import Surrogate, TrainingSet
 
-FEW_LABELS = 300
-
+FEW_LABELS = 200
 Checkpoint = tuple[dict[str, Any], Arrays]
 
 
-def _takes_gp(data: TrainingSet, settings: RunSettings, needs_network: bool) -> bool:
+def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool) -> str:
+    """One of gp, network and blend."""
     name, numeric = settings.surrogate.name, data.task == "regression"
     if name == "gp" and needs_network:
         raise SettingError("This strategy needs a network. Use surrogate=auto, or strategy=best.")
     if name == "gp" and not numeric:
         raise SettingError("surrogate=gp is for numbers, and the target has classes. Use auto.")
-    if name == "auto":
-        return numeric and not needs_network and len(data) <= FEW_LABELS
-    return name == "gp"
+    if needs_network or not numeric:
+        return "network"
+    if name == "gp" or (name == "auto" and len(data) <= FEW_LABELS):
+        return "gp"
+    chooses_form = settings.model.form == "auto" and has_default_form(settings.model)
+    return "blend" if chooses_form and len(data) > FEW_LABELS else "network"
+
+
+def _networks_of(surrogate: Surrogate | None) -> Sequence[NetworkSurrogate]:
+    if isinstance(surrogate, Blend):
+        return surrogate.nets
+    return [surrogate] if isinstance(surrogate, NetworkSurrogate) else []
+
+
+def _fit_form(
+    sets: list[TrainingSet],
+    model: ModelSettings,
+    settings: RunSettings,
+    previous: list[Surrogate | None],
+    mask_seed: int,
+) -> list[NetworkSurrogate]:
+    starts = [
+        next((net for net in _networks_of(before) if net.model == model), None)
+        for before in previous
+    ]
+    return fit_networks(sets, model, settings.train, mask_seed=mask_seed, previous=starts)
+
+
+def _gps_to_blend(
+    sets: list[TrainingSet], settings: RunSettings
+) -> Sequence[GaussianProcess | None]:
+    return fit_gps(sets) if settings.surrogate.name == "auto" else [None] * len(sets)
 
 
 def fit_surrogates(
@@ -42,42 +75,62 @@ def fit_surrogates(
 
     `previous` are the last round's surrogates, for warm starts. `mask_seed` fixes dropout's masks.
     """
-    for_gp = [i for i, data in enumerate(sets) if _takes_gp(data, settings, needs_network)]
-    for_network = [i for i in range(len(sets)) if i not in for_gp]
+    masks = derive(settings.seed, "fit") if mask_seed is None else mask_seed
+    kinds = [_kind(data, settings, needs_network) for data in sets]
     fitted: dict[int, Surrogate] = {}
-    if for_gp:
-        from dal.surrogates.gp.surrogate import fit_gps
-
-        fitted.update(zip(for_gp, fit_gps([sets[i] for i in for_gp]), strict=True))
-    starts = [previous[i] if previous else None for i in for_network]
-    networks = fit_networks(
-        [sets[i] for i in for_network],
-        settings.model,
-        settings.train,
-        mask_seed=derive(settings.seed, "fit") if mask_seed is None else mask_seed,
-        previous=[own if isinstance(own, NetworkSurrogate) else None for own in starts],
-    )
-    fitted.update(zip(for_network, networks, strict=True))
+    for kind in dict.fromkeys(kinds):
+        places = [index for index, own in enumerate(kinds) if own == kind]
+        alike = [sets[index] for index in places]
+        before = [previous[index] if previous else None for index in places]
+        surrogates: Sequence[Surrogate]
+        if kind == "gp":
+            surrogates = fit_gps(alike)
+        elif kind == "network":
+            surrogates = _fit_form(alike, settings.model, settings, before, masks)
+        else:
+            nets = [_fit_form(alike, own, settings, before, masks) for own in forms(settings.model)]
+            surrogates = [
+                Blend.weighed([replace(net, folds=FOLDS) for net in own], gp)
+                for *own, gp in zip(*nets, _gps_to_blend(alike, settings), strict=True)
+            ]
+        fitted.update(zip(places, surrogates, strict=True))
     return [fitted[index] for index in range(len(sets))]
 
 
 def training_steps(surrogate: Surrogate) -> int:
     """The optimiser steps of one of its networks, or 0 if it has none."""
-    return surrogate.ensemble.steps if isinstance(surrogate, NetworkSurrogate) else 0
+    return max((net.ensemble.steps for net in _networks_of(surrogate)), default=0)
 
 
 def checkpoint(surrogate: Surrogate) -> Checkpoint:
-    """What a resumed run needs of it. It is empty where fitting again gives the same surrogate."""
-    if not isinstance(surrogate, NetworkSurrogate):
-        return {}, {}
-    return {"target": asdict(surrogate.target)}, surrogate.ensemble.stack.arrays()
+    """What a resumed run needs of it. A Gaussian process is simply fitted again."""
+    notes: dict[str, Any] = {}
+    arrays: Arrays = {}
+    for index, net in enumerate(_networks_of(surrogate)):
+        prefix = _prefix(index)
+        notes[f"{prefix}target"] = asdict(net.target)
+        arrays |= {prefix + name: array for name, array in net.ensemble.stack.arrays().items()}
+    if isinstance(surrogate, Blend):
+        notes["weights"] = surrogate.weights.tolist()
+    return notes, arrays
+
+
+def _prefix(index: int) -> str:
+    return f"form{index}_" if index else ""
 
 
 def restored(data: TrainingSet, saved: Checkpoint, settings: RunSettings) -> Surrogate | None:
     """The surrogate of a checkpoint, or None if it is to be fitted again."""
-    (notes, arrays), model = saved, settings.model
-    if "target" not in notes:
-        return None
-    stack = Stack.from_arrays(arrays, model.activation, model.dropout, data.domain.device)
-    ensemble = Ensemble(stack, target_from(notes["target"]))
-    return NetworkSurrogate(data, ensemble, model, settings.train)
+    notes, arrays = saved
+
+    def network(index: int, model: ModelSettings, folds: int | None) -> NetworkSurrogate:
+        prefix = _prefix(index)
+        own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+        stack = Stack.from_arrays(own, model.activation, model.dropout, data.domain.device)
+        ensemble = Ensemble(stack, target_from(notes[f"{prefix}target"]))
+        return NetworkSurrogate(data, ensemble, model, settings.train, folds)
+
+    if "weights" not in notes:
+        return network(0, settings.model, None) if "target" in notes else None
+    nets = [network(index, model, FOLDS) for index, model in enumerate(forms(settings.model))]
+    return Blend(data, nets, _gps_to_blend([data], settings)[0], np.array(notes["weights"]))

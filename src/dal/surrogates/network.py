@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from dal.features.targets import Target, continued, fit_target
@@ -29,6 +30,7 @@ class NetworkSurrogate:
     ensemble: Ensemble
     model: ModelSettings
     train: TrainSettings
+    folds: int | None = None
 
     @property
     def target(self) -> Target:
@@ -49,7 +51,10 @@ class NetworkSurrogate:
     def sketch(self, x: np.ndarray, width: int = 64) -> Tensor:
         """Coordinates in which near rows are those that the first member takes as alike."""
         first = self.networks()[:1]
-        return sketch_gradients(first, self.encode(x), width=width, seed=0, task=self.data.task)
+        task, inputs = self.data.task, map(self.encode, self.chunks(x))
+        return torch.cat(
+            [sketch_gradients(first, own, width=width, seed=0, task=task) for own in inputs]
+        )
 
     def refit(self, subsets: Sequence[np.ndarray]) -> list["NetworkSurrogate"]:
         """One member for each subset, trained afresh with this target coding and step count."""
@@ -68,31 +73,34 @@ class NetworkSurrogate:
 
     @cached_property
     def validation(self) -> CrossValidation:
-        return cross_validate(self, 10 if len(self.data) < MANY_LABELS else 5)
+        return cross_validate(self, self.folds or (10 if len(self.data) < MANY_LABELS else 5))
 
     @property
     def held_out(self) -> np.ndarray:
         return self.validation.predicted
 
-    def expected_error(self, x: np.ndarray) -> float:
-        """The held-out error, with each labelled row weighted by the rows of `x` nearest to it.
+    def importance_weights(self, x: np.ndarray) -> np.ndarray:
+        """For each labelled row, 1 plus the number of rows of `x` that are nearest to it.
 
-        Actively chosen rows are harder than most, and these importance weights undo that bias.
+        Actively chosen rows are harder than most, and these weights undo that bias.
         """
         weights = np.ones(len(self.data))
         if len(x):
             centres, sample = self.sketch(self.data.x), x[:: -(-len(x) // WEIGHTED_ROWS)]
             _, nearest = nearest_centre(self.sketch(sample), centres, centres.square().sum(1))
             weights += np.bincount(nearest.cpu(), minlength=len(weights)) * len(x) / len(sample)
-        return self.target.error(self.target.row_losses(self.held_out, self.data.labels), weights)
+        return weights
+
+    def expected_error(self, x: np.ndarray) -> float:
+        losses = self.target.row_losses(self.held_out, self.data.labels)
+        return self.target.error(losses, self.importance_weights(x))
 
     @cached_property
     def _intervals(self) -> NetworkIntervals:
-        return NetworkIntervals.fit(self)
+        return NetworkIntervals.fit(self, self.held_out)
 
     def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
-        parts = [self._intervals.half_width(self, chunk, level) for chunk in self.chunks(x)]
-        return np.concatenate(parts)
+        return self._intervals.half_width(self, x, level)
 
     @cached_property
     def _linearised(self) -> LinearisedNetwork:

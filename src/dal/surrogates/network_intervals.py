@@ -50,7 +50,8 @@ class NetworkIntervals:
     errors: ErrorModel
 
     @classmethod
-    def fit(cls, network: "NetworkSurrogate") -> "NetworkIntervals":
+    def fit(cls, network: "NetworkSurrogate", held_out: np.ndarray) -> "NetworkIntervals":
+        """`held_out` are the predictions whose errors are to be covered."""
         data, folds = network.data, network.validation.folds
         models = cast(list["NetworkSurrogate"], network.validation.models)
         apart = []
@@ -63,11 +64,14 @@ class NetworkIntervals:
             _covariates(model, data.x[fold.held_out], distances[fold.held_out] / unit)
             for model, fold in zip(models, folds, strict=True)
         ]
-        residuals = np.abs(network.held_out - data.labels) / _growth(distances / unit)
+        residuals = np.abs(held_out - data.labels) / _growth(distances / unit)
         errors = ErrorModel.fit(in_row_order(folds, covariates), residuals, data.seed)
         return cls(network.sketch(data.x), unit, errors)
 
     def half_width(self, network: "NetworkSurrogate", x: np.ndarray, level: float) -> np.ndarray:
-        distances = _to_nearest(network.sketch(x), self.centres) / self.unit
-        scale = self.errors.scale(_covariates(network, x, distances)) * _growth(distances)
-        return self.errors.factor(level) * scale
+        scales = []
+        for chunk in network.chunks(x):
+            distances = _to_nearest(network.sketch(chunk), self.centres) / self.unit
+            covariates = _covariates(network, chunk, distances)
+            scales.append(self.errors.scale(covariates) * _growth(distances))
+        return self.errors.factor(level) * np.concatenate(scales)

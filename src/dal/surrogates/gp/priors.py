@@ -34,8 +34,8 @@ class Member(NamedTuple):
 
 MEMBERS = (
     Member(MATERN_52),
-    Member(MATERN_32, length=-0.5, additive=-1.0, noise=1.0),
     Member(RBF, length=-0.8, signal=-1.0, additive=0.5, noise=-2.0),
+    Member(MATERN_32, length=-0.5, additive=-1.0, noise=1.0),
 )
 
 

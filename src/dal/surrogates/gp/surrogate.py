@@ -21,6 +21,7 @@ from dal.surrogates.validation import in_row_order, make_folds
 
 RECIPE = Recipe()
 FOLDS = 5
+SCORED_ROWS = 2000
 MOST_LABELS = 2000  # of more, a sample is used
 LARGEST_SCORE, USUAL_SCORE, PRIOR_SCORES = 4.5, 1.6, 18
 FEWEST_FOR_SLIPS = 15
@@ -107,7 +108,8 @@ class GaussianProcess:
         """
         size = np.sqrt(np.mean(self.scores.clip(max=LARGEST_SCORE) ** 2))
         trust = len(self.scores) / (len(self.scores) + PRIOR_SCORES)
-        deviation = self.mixture.moments(x if len(x) else self.data.x).deviation
+        sample = x[:: -(-len(x) // SCORED_ROWS)] if len(x) else self.data.x
+        deviation = self.mixture.moments(sample).deviation
         return float(np.sqrt(np.mean(deviation**2)) * size**trust * USUAL_SCORE ** (1 - trust))
 
 
@@ -120,7 +122,8 @@ def _fit(
         if len(rows) > TUNING_ROWS:
             rows = np.random.default_rng(data.seed).permutation(rows)[:MOST_LABELS]
         inputs = domain.cached(KernelInputs, KernelInputs.of)
-        labelled.append(Labelled(inputs, data.x[rows], data.labels[rows].astype(float), members))
+        own = members[:2] if len(rows) > TUNING_ROWS else members
+        labelled.append(Labelled(inputs, data.x[rows], data.labels[rows].astype(float), own))
         used.append(rows)
     device = sets[0].domain.device
     device = torch.device("cpu") if device.type == "mps" else device  # which has no float64

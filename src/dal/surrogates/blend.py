@@ -1,0 +1,152 @@
+"""For many labels: networks of two forms and a Gaussian process, weighted by held-out labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dal.nets.modules import Network
+from dal.settings import ModelSettings
+from dal.surrogates.gp.surrogate import GaussianProcess
+from dal.surrogates.network import NetworkSurrogate
+from dal.surrogates.network_intervals import NetworkIntervals
+from dal.surrogates.protocol import LEVEL, Posterior, Surrogate, TrainingSet
+
+FOLDS = 4
+PULL = 20  # towards equal weights, as by this many more labels
+LEAST_WEIGHT = 0.03
+NEARLY_ALL = 0.9  # a Gaussian process of this weight serves alone
+
+
+def has_default_form(model: ModelSettings) -> bool:
+    usual = ModelSettings()
+    return (model.scaling, model.bins, model.link) == (usual.scaling, usual.bins, usual.link)
+
+
+def forms(model: ModelSettings) -> list[ModelSettings]:
+    """The network as it is set, and the plain one. Each has half the widths and two members."""
+    hidden = [max(1, width // 2) for width in model.hidden]
+    half = replace(model, hidden=hidden, members=max(2, model.members))
+    return [half, replace(half, scaling="standard", bins=0, link="identity")]
+
+
+def blend_weights(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The weights of least squared error that are non-negative and sum to 1, with a ridge.
+
+    `held_out` has shape (parts, labels). A part that would get next to nothing is dropped, and the
+    rest are solved for again.
+    """
+    errors = held_out - labels
+    products = errors @ errors.T
+    ridge = PULL * products.diagonal().min() / len(labels) + 1e-12 * products.trace() + 1e-300
+    products = products + ridge * np.eye(len(products))
+    kept, weights = list(range(len(products))), np.zeros(len(products))
+    while True:
+        solved = np.linalg.solve(products[np.ix_(kept, kept)], np.ones(len(kept)))
+        solved /= solved.sum()
+        if solved.min() >= LEAST_WEIGHT:
+            weights[kept] = solved
+            return weights
+        del kept[solved.argmin()]
+
+
+@dataclass(frozen=True)
+class Recentred:
+    """One part's posterior around the blend's mean."""
+
+    mean: Tensor
+    variance: Tensor
+    noise: Tensor
+    inner: Posterior
+
+    def covariance(self, rows: Tensor, columns: Tensor) -> Tensor:
+        return self.inner.covariance(rows, columns)
+
+
+@dataclass(eq=False)
+class Blend:
+    """`weights` are those of `nets` and then of any `gp`.
+
+    Selectors, intervals and importance weights use the network of most weight.
+    """
+
+    data: TrainingSet
+    nets: Sequence[NetworkSurrogate]
+    gp: GaussianProcess | None
+    weights: np.ndarray
+
+    @classmethod
+    def weighed(cls, nets: Sequence[NetworkSurrogate], gp: GaussianProcess | None) -> "Blend":
+        data, parts = nets[0].data, [*nets, gp] if gp else nets
+        trusted = np.arange(len(data)) != (gp.slip if gp else None)
+        held_out = np.array([part.held_out for part in parts])
+        weights = blend_weights(held_out[:, trusted], data.labels[trusted])
+        if gp and weights[-1] >= NEARLY_ALL:
+            weights = np.eye(len(parts))[-1]
+        return cls(data, nets, gp, weights)
+
+    @property
+    def parts(self) -> list[tuple[float, Surrogate]]:
+        every: list[Surrogate] = [*self.nets, self.gp] if self.gp else [*self.nets]
+        return [(weight, part) for weight, part in zip(self.weights, every, strict=True) if weight]
+
+    @property
+    def slip(self) -> int | None:
+        return self._alone.slip if self._alone else None
+
+    @property
+    def _alone(self) -> GaussianProcess | None:
+        return self.gp if self.weights[-1] == 1 else None
+
+    @property
+    def _lead(self) -> NetworkSurrogate:
+        return self.nets[int(self.weights[: len(self.nets)].argmax())]
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.sum([weight * part.predict(x) for weight, part in self.parts], axis=0)
+
+    def posterior(self, x: np.ndarray) -> Posterior:
+        source = self.gp or self._lead
+        inner = source.posterior(x)
+        mean = torch.zeros_like(inner.mean)
+        for weight, part in self.parts:
+            mean += weight * (inner.mean if part is source else mean.new_tensor(part.predict(x)))
+        return Recentred(mean, inner.variance, inner.noise, inner)
+
+    def refit(self, subsets: Sequence[np.ndarray]) -> Sequence[Surrogate]:
+        """With the same weights."""
+        if self._alone:
+            return self._alone.refit(subsets)
+        nets = zip(*(net.refit(subsets) for net in self.nets), strict=True)
+        gps = self.gp.refit(subsets) if self.gp else [None] * len(subsets)
+        return [
+            Blend(own[0].data, own, gp, self.weights) for own, gp in zip(nets, gps, strict=True)
+        ]
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        return np.sum([weight * part.held_out for weight, part in self.parts], axis=0)
+
+    @cached_property
+    def _intervals(self) -> NetworkIntervals:
+        return NetworkIntervals.fit(self._lead, self.held_out)
+
+    def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
+        if self._alone:
+            return self._alone.half_width(x, level)
+        return self._intervals.half_width(self._lead, x, level)
+
+    def expected_error(self, x: np.ndarray) -> float:
+        if self._alone:
+            return self._alone.expected_error(x)
+        squares = (self.held_out - self.data.labels) ** 2
+        return float(np.sqrt(np.average(squares, weights=self._lead.importance_weights(x))))
+
+    def encode(self, x: np.ndarray) -> Tensor:
+        return self._lead.encode(x)
+
+    def networks(self) -> Sequence[Network]:
+        return [] if self._alone else self._lead.networks()[:1]
