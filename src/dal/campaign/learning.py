@@ -21,11 +21,11 @@ from dal.surrogates.protocol import Domain, Surrogate, TrainingSet
 
 
 def _domain(setup: Setup, measurements: Measurements) -> Domain:
-    rows = measurements.inputs
+    rows, schema = measurements.inputs, measurements.schema
     if setup.sample is not None:
         tried = rows.iloc[np.union1d(measurements.measured, measurements.failed)]
         rows = pd.concat([setup.sample, tried], ignore_index=True) if len(tried) else setup.sample
-    schema = Schema.fit(rows, measurements.molecules)
+        schema = Schema.fit(rows, measurements.molecules)
     return Domain(schema, schema.matrix(rows), pick_device(setup.settings.device))
 
 
@@ -48,7 +48,7 @@ class Learning:
             return before
         old, domain = before.measurements if before else None, None
         if before and old and setup.sample is None:
-            domain = before.domain if old.inputs.equals(measurements.inputs) else None
+            domain = before.domain if old.inputs is measurements.inputs else None
         elif before and old:
             kinds = ("measured", "failed")
             same = all(np.array_equal(getattr(old, k), getattr(measurements, k)) for k in kinds)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _MANY: dict[str, Any] = {"action": "append", "default": []}
 _AIMS = ("target", "maximize", "minimize", "match", "require")
-_SINGLE = ("task", "decimal", "dates", "encoding", "header")
+_SINGLE = ("task", "decimal", "dates", "header")
 _LISTS = ("missing", "failed", "ignore", "categorical", "inputs", "smiles", "sheet")
 
 
@@ -42,7 +42,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--missing", metavar="CODE", help="a code for no value, such as -200", **_MANY)
     add("--sheet", metavar="NAME", help="the sheets of a workbook to read", **_MANY)
     add("--header", type=int, metavar="LINE", help="the line with the columns' names")
-    add("--encoding", metavar="NAME", help="such as cp1252; by default UTF-8")
+    add("--encoding", metavar="NAME", help="such as cp1252, or FILE=NAME for one file", **_MANY)
     add("--decimal", choices=["point", "comma"], help="where the file does not show")
     add("--dates", choices=["day-first", "month-first"], metavar="ORDER", help="%(choices)s")
 
@@ -53,7 +53,7 @@ def add_campaign(parser: argparse.ArgumentParser) -> None:
         "tables",
         nargs="+",
         metavar="FILE",
-        help="a table or space, batches, then key=value settings",
+        help="a table or space, batches, then key=value",
     )
     add("--target", metavar="COL", help="a result to learn everywhere", **_MANY)
     add("--maximize", metavar="COL", help="find the rows where it is highest", **_MANY)
@@ -91,6 +91,8 @@ def reading(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
     """`base` with what the flags say of the files."""
     given = {key: value for key in _SINGLE if (value := getattr(args, key, None)) is not None}
     lists = {key: [*getattr(base, key), *getattr(args, key, [])] for key in _LISTS}
+    if encodings := getattr(args, "encoding", None):
+        given["encoding"] = ",".join(encodings)
     return replace(base, **given | lists)
 
 
@@ -122,7 +124,8 @@ def open_campaign(args: argparse.Namespace, suffixes: tuple[str, ...] = ()) -> "
 
     paths, keywords = campaign_arguments(args)
     goals = parse_goals(*(keywords[key] for key in _AIMS[1:]))
-    check_out(args.out, args.force, paths, suffixes, targets=[*args.target, *goals.targets])
+    targets, dataset = [*args.target, *goals.targets], keywords["settings"].dataset
+    check_out(args.out, args.force, paths, suffixes, targets=targets, settings=dataset)
     start_torch()
     from dal.campaign.campaign import Campaign
 

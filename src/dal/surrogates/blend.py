@@ -139,6 +139,9 @@ class Blend:
             return self._alone.half_width(x, level)
         return self._intervals.half_width(self._lead, x, level)
 
+    def held_out_half_width(self, level: float = LEVEL) -> np.ndarray:
+        return (self._alone or self._intervals).held_out_half_width(level)
+
     def expected_error(self, x: np.ndarray) -> float:
         if self._alone:
             return self._alone.expected_error(x)

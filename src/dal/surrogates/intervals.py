@@ -51,6 +51,10 @@ class ErrorModel:
     def scale(self, covariates: np.ndarray) -> np.ndarray:
         return self.mean_error * _floored(self.forest.predict(covariates))
 
+    @property
+    def out_of_bag_scale(self) -> np.ndarray:
+        return self.mean_error * _floored(self.forest.oob_prediction_)
+
     def factor(self, level: float) -> float:
         """From a scale to the half-width of an interval."""
         return conformal_quantile(self.scores, level)

@@ -102,6 +102,9 @@ class NetworkSurrogate:
     def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
         return self._intervals.half_width(self, x, level)
 
+    def held_out_half_width(self, level: float = LEVEL) -> np.ndarray:
+        return self._intervals.held_out_half_width(level)
+
     @cached_property
     def _linearised(self) -> LinearisedNetwork:
         return LinearisedNetwork.fit(self)

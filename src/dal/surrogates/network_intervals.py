@@ -48,6 +48,7 @@ class NetworkIntervals:
     centres: Tensor
     unit: float
     errors: ErrorModel
+    held_out_scale: np.ndarray
 
     @classmethod
     def fit(cls, network: "NetworkSurrogate", held_out: np.ndarray) -> "NetworkIntervals":
@@ -66,7 +67,11 @@ class NetworkIntervals:
         ]
         residuals = np.abs(held_out - data.labels) / _growth(distances / unit)
         errors = ErrorModel.fit(in_row_order(folds, covariates), residuals, data.seed)
-        return cls(network.sketch(data.x), unit, errors)
+        scale = errors.out_of_bag_scale * _growth(distances / unit)
+        return cls(network.sketch(data.x), unit, errors, scale)
+
+    def held_out_half_width(self, level: float) -> np.ndarray:
+        return self.errors.factor(level) * self.held_out_scale
 
     def half_width(self, network: "NetworkSurrogate", x: np.ndarray, level: float) -> np.ndarray:
         scales = []

@@ -120,6 +120,9 @@ class Surrogate(Protocol):
     def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
         """For a numeric target: `level` of new measurements lie this near to the prediction."""
 
+    def held_out_half_width(self, level: float = LEVEL) -> np.ndarray:
+        """The same for the intervals around `held_out`."""
+
     def expected_error(self, x: np.ndarray) -> float:
         """The RMSE, or the share of wrong classes, to expect of new measurements of these rows."""
 

@@ -101,6 +101,9 @@ class GaussianProcess:
     def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
         return self.interval_factor(level) * self.mixture.moments(x).deviation
 
+    def held_out_half_width(self, level: float = LEVEL) -> np.ndarray:
+        return self.interval_factor(level) * self._held_out.deviation
+
     def expected_error(self, x: np.ndarray) -> float:
         """The root mean predictive variance, scaled by the held-out scores.
 
