@@ -123,6 +123,17 @@ class SearchSpace:
             columns[own.name] = values
         return pd.DataFrame(columns)
 
+    def as_written(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows of the space as its author would write them: levels as given, and whole numbers."""
+        columns = {}
+        for own in self.inputs:
+            column = rows[own.name]
+            if isinstance(own, Levels):
+                given = dict(zip(own.texts, own.given, strict=True))
+                column = pd.Series([given[text] for text in column], rows.index)
+            columns[own.name] = column.astype("int64") if own.whole else column
+        return pd.DataFrame(columns)
+
     def _conflict(self, conditions: list[Condition]) -> SettingError:
         """Names a set of constraints of which none can be left out, found by halving."""
         kept, block = list(range(len(conditions))), len(conditions)

@@ -67,6 +67,10 @@ class Range:
     def size(self) -> float:
         return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
 
+    @property
+    def whole(self) -> bool:
+        return self.step > 0 and _are_whole(self.low, self.step, self.high)
+
     def _scaled(self, values: Any) -> Any:
         return np.log(values) if self.log else values
 
@@ -126,6 +130,10 @@ class Choice:
     def high(self) -> float:
         return self.values[-1]
 
+    @property
+    def whole(self) -> bool:
+        return not isinstance(self, Levels) and _are_whole(*self.values)
+
     def every(self) -> np.ndarray:
         return np.array(self.values, dtype=float)
 
@@ -159,6 +167,10 @@ class Levels(Choice):
 
 
 Input = Range | Choice
+
+
+def _are_whole(*numbers: float) -> bool:
+    return all(number % 1 == 0 and abs(number) < 1e15 for number in numbers)
 
 
 def _places(number: float) -> int:
