@@ -8,7 +8,7 @@ import pandas as pd
 from dal.active.pareto import pareto_front
 from dal.active.prospects import expected_gain
 from dal.campaign.columns import predicted_columns
-from dal.campaign.score import replicate_noise
+from dal.surrogates.score import replicate_noise
 from dal.surrogates.validation import replicate_groups
 
 if TYPE_CHECKING:

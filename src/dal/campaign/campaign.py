@@ -18,13 +18,13 @@ from dal.campaign import best, summary
 from dal.campaign.columns import predicted_columns, reasons
 from dal.campaign.goals import Names
 from dal.campaign.learning import Learning
-from dal.campaign.score import score
 from dal.campaign.setup import Setup
 from dal.errors import SettingError, UsedUpError
 from dal.features.matching import read_inputs
 from dal.nets.device import neutral_torch
 from dal.settings import RunSettings
 from dal.surrogates.protocol import Domain, Surrogate
+from dal.surrogates.score import score
 
 if TYPE_CHECKING:
     from dal.campaign.space import SearchSpace

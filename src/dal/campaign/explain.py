@@ -12,12 +12,12 @@ from dal.campaign.best import describe_progress
 from dal.campaign.explain_classes import confusion, missed_classes
 from dal.campaign.explain_effects import Sweep, surface
 from dal.campaign.importance import caution_on_ties, listed, shares_of
-from dal.campaign.score import Score, describe_score, score
 from dal.errors import SettingError
 from dal.nets.device import neutral_torch
 from dal.report.explanation import Explanation, HeldOut, Shares, TargetView
 from dal.report.explanation_page import is_our_page, notebook_view, page
 from dal.surrogates.protocol import Surrogate
+from dal.surrogates.score import Score, describe_score, score
 
 if TYPE_CHECKING:
     from dal.campaign.campaign import Campaign

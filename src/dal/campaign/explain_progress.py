@@ -12,10 +12,10 @@ from dal.active.objectives import Goals
 from dal.active.pareto import pareto_front
 from dal.active.round import can_learn_from
 from dal.campaign.importance import domain_sample
-from dal.campaign.score import Score
 from dal.features.targets import fit_target
 from dal.report.explanation import Errors, Front, History
 from dal.surrogates.protocol import Surrogate
+from dal.surrogates.score import Score
 
 MOST_STAGES = 4  # earlier counts of labels at which the model is fitted again
 QUICK_LABELS = 300  # up to here, a Gaussian process is cross-validated at each of them too

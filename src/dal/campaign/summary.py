@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from dal.active.round import FEWEST_LABELS
 from dal.campaign.best import describe_progress
-from dal.campaign.score import describe_score, score
+from dal.surrogates.score import describe_score, score
 
 if TYPE_CHECKING:
     from dal.campaign.campaign import Campaign
