@@ -22,6 +22,7 @@ from dal.errors import DataError
 from dal.features.matching import warn_of_strangers
 from dal.features.numbers import Number
 from dal.features.schema import Schema
+from dal.features.set_aside import without_identifiers
 from dal.nets.device import neutral_torch, pick_device
 from dal.nets.portable import Portable
 from dal.settings import RunSettings, changed
@@ -101,7 +102,7 @@ class _SurrogateRegressor(RegressorMixin, _Estimator):
         settings = self._settings(self._surrogate_settings())
         if len(labels) < 2:
             raise DataError("A model needs at least 2 labelled rows, and has 1 sample.")
-        schema = Schema.fit(frame)
+        schema = Schema.fit(without_identifiers(frame))
         x = schema.matrix(frame)
         domain = Domain(schema, x, pick_device(settings.device))
         data = TrainingSet(domain, x, labels.copy(), seed=settings.seed)
@@ -222,7 +223,8 @@ class _Tutor(_Estimator):
             }
         )
         device = pick_device(settings.device)
-        encoder, data = prepare(frame, labels, task, settings, settings.seed, device)
+        inputs = without_identifiers(frame)
+        encoder, data = prepare(inputs, labels, task, settings, settings.seed, device)
         self.model_ = fit_small_network(encoder, data, settings)
         self.schema_ = encoder.schema
         self.n_params_ = self.model_.cost.params

@@ -12,7 +12,7 @@ from dal.active.query import Picks
 from dal.nets.device import fast_products
 from dal.nets.distances import nearest_centre, shrunk_norms
 
-STAGE = 256  # picks from one pair of samples
+WAVE = 256  # picks from one pair of samples
 CANDIDATES = 2048
 SERVED = 8192
 
@@ -44,7 +44,7 @@ def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Pic
             table = (pool[served] @ (-2 * pool[candidates]).T).add_(norms[candidates])
             table.add_(norms[served, None]).relu_().sqrt_().mul_(shares[:, None])
             picks = _pick_from_table(
-                table, distance[served] * shares, min(STAGE, count - len(rows))
+                table, distance[served] * shares, min(WAVE, count - len(rows))
             )
             rows = torch.cat([rows, candidates[picks.rows]])
             values = torch.cat([values, picks.values])

@@ -16,14 +16,16 @@ def main(argv: list[str]) -> None:
     from dal.digits import short
     from dal.features.matching import read_inputs
     from dal.models.saved import load
+    from dal.tables.ours import beside
     from dal.tables.output import check_out
     from dal.tables.table import Table
-    from dal.tables.writing import SUFFIXES, beside, write_like
+    from dal.tables.writing import SUFFIXES, write_like
 
-    check_out(args.out, args.force, [args.table], SUFFIXES)
     model = load(args.model)
     settings = options.reading(args, DatasetSettings(**model.reading))
-    table = Table.read(args.table, settings)
+    targets = list(model.targets)
+    check_out(args.out, args.force, [args.table], SUFFIXES, targets=targets, settings=settings)
+    table = Table.read(args.table, settings, model.schema.names)
     predicted = model.predict_inputs(read_inputs(table, model.schema, settings))
     added = {
         name: values.to_numpy().round(7)

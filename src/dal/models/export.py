@@ -38,7 +38,7 @@ def _write_header(path: Path, header: str) -> list[Path]:
 
 
 def export(
-    model: SavedModel, path: Path, format: str, *, prefix: str = "dal", status: bool = False
+    model: SavedModel, path: Path, format: str, *, prefix: str = "dal", status: bool = False, replace: bool = True
 ) -> list[Path]:
     """Returns the files written. `status` adds that output to an ONNX graph."""
     for column in model.schema.columns:
@@ -51,16 +51,16 @@ def export(
     if format == "c":
         from dal.models.c_export import as_c, as_header
 
-        files.write(path, as_c(model, prefix))
+        files.write(path, as_c(model, prefix), replace=replace)
         header = path.with_suffix(".h")
-        return (
-            [path] if header == path else [path, *_write_header(header, as_header(model, prefix))]
-        )
+        if header == path:
+            return [path]
+        return [path, *_write_header(header, as_header(model, prefix))]
     from dal.models.onnx_export import as_onnx
 
     if prefix != "dal":
         notice("A prefix is for the names in C, and has no effect on ONNX.")
-    files.write(path, as_onnx(model, status=status))
+    files.write(path, as_onnx(model, status=status), replace=replace)
     for name, own in model.targets.items():
         if own.ceiling is not None and not status:
             notice(
