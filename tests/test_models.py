@@ -111,7 +111,9 @@ def assert_exports_match(model, rows, rtol):
     outputs = run_onnx("m.onnx", model, rows)
     for name in expected.select_dtypes(exclude="number"):
         assert outputs.pop(name).tolist() == expected[name].tolist()
-    np.testing.assert_allclose(np.column_stack([*outputs.values()]), numbers_of(expected), rtol, atol)
+    np.testing.assert_allclose(
+        np.column_stack([*outputs.values()]), numbers_of(expected), rtol, atol
+    )
     if shutil.which("gcc"):
         model.export("m.c")
         assert "#include" not in Path("m.c").read_text()
@@ -131,7 +133,9 @@ def test_predictions_are_good_and_keep_the_users_table(models, kind, dal):
     assert "such as 'oil'" in done.err and "'hours': 1 rows lie far outside" in done.err
     assert f"Inputs used: {NASTY}, hours, dose, solvent." in done.out
     in_memory = model.predict(new)
-    np.testing.assert_allclose(numbers_of(out[in_memory.columns]), numbers_of(in_memory), 1e-4, 1e-6)
+    np.testing.assert_allclose(
+        numbers_of(out[in_memory.columns]), numbers_of(in_memory), 1e-4, 1e-6
+    )
     assert model.scores["expected_error"] < model.scores["guess_error"] / 2
     if kind == "classes":
         assert (out["prediction"] == new["yield"]).mean() > 0.85

@@ -43,9 +43,7 @@ def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Pic
             served, shares = _sample(distance, SERVED, random)
             table = (pool[served] @ (-2 * pool[candidates]).T).add_(norms[candidates])
             table.add_(norms[served, None]).relu_().sqrt_().mul_(shares[:, None])
-            picks = _pick_from_table(
-                table, distance[served] * shares, min(WAVE, count - len(rows))
-            )
+            picks = _pick_from_table(table, distance[served] * shares, min(WAVE, count - len(rows)))
             rows = torch.cat([rows, candidates[picks.rows]])
             values = torch.cat([values, picks.values])
             distance = distance.minimum(_nearest(pool, norms, pool[candidates[picks.rows]]))

@@ -24,6 +24,13 @@ def main(argv: list[str]) -> None:
 
     check_out(args.out, args.force, [args.model / name for name in FILES])
     format = args.format or format_of(args.out)
-    written = export(load(args.model), args.out, format, prefix=args.prefix, status=args.status, replace=args.force)
+    written = export(
+        load(args.model),
+        args.out,
+        format,
+        prefix=args.prefix,
+        status=args.status,
+        replace=args.force,
+    )
     sizes = [f"{path} ({path.stat().st_size / 1000:,.1f} kB)" for path in written]
     print(f"Wrote {' and '.join(sizes)}.")

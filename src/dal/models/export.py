@@ -38,7 +38,13 @@ def _write_header(path: Path, header: str) -> list[Path]:
 
 
 def export(
-    model: SavedModel, path: Path, format: str, *, prefix: str = "dal", status: bool = False, replace: bool = True
+    model: SavedModel,
+    path: Path,
+    format: str,
+    *,
+    prefix: str = "dal",
+    status: bool = False,
+    replace: bool = True,
 ) -> list[Path]:
     """Returns the files written. `status` adds that output to an ONNX graph."""
     for column in model.schema.columns:
