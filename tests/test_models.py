@@ -384,7 +384,7 @@ def test_wherever_a_save_stops_the_old_model_or_the_new_is_left(models, monkeypa
             except KeyboardInterrupt:
                 seen.append(load("m").cost)
     assert seen[0] == old.cost and seen[-1] == new.cost and set(seen) == {old.cost, new.cost}
-    assert sorted(os.listdir("m")) == ["model.json", "model.safetensors"]
+    assert sorted(path.name for path in Path("m").iterdir()) == ["model.json", "model.safetensors"]
 
 
 def test_few_labels_give_a_model_or_say_what_is_missing(dal):

@@ -1,14 +1,14 @@
 """The bundled config groups, and the keys of `dal run` given from Python."""
 
 from collections.abc import Mapping
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from dal import conf
 from dal.errors import SettingError, look_up
 from dal.settings import RunSettings, changed
 
-CONF = Path(conf.__file__).parent
+CONF = Path(str(files("dal.conf").joinpath("config.yaml"))).parent
 GROUPS = (
     *("experiment", "dataset", "surrogate", "model", "strategy"),
     *("sampler", "teacher", "scheme", "budget"),

@@ -131,7 +131,8 @@ def greedy_improvement(state: Round, count: int, policy: Policy | None = None) -
     shortlist = np.argsort(-worth, kind="stable")[: SHORTLIST + 4 * count]
     options = state.candidates[shortlist]
     posteriors, success = improvement.conditioned(options, count), improvement.success(options)
-    picks, values = [], []
+    picks: list[int] = []
+    values = []
     for _ in progress.track(range(count), "rows picked"):
         gains = (improvement.log_gain(posteriors) + success).clip(-1e300)
         gains[picks] = -np.inf

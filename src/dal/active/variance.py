@@ -63,7 +63,8 @@ def greedy_variance_reduction(state: Round, count: int) -> Picks:
     ]
     success = log_success_weight(state.domain, state.measured, state.failed, state.seed)
     weights = np.exp(success(options))
-    picks, values = [], []
+    picks: list[int] = []
+    values = []
     for _ in progress.track(range(count), "rows picked"):
         gains = weights * sum(target.gains() for target in targets)
         gains[picks] = -np.inf

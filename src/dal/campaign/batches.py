@@ -82,13 +82,13 @@ def locate(
         )
     if (lost & ((numbers >= 0) | bool(len(pending)))).any():
         distances = _Distances(cells, known)
-        for line in np.flatnonzero(lost):
+        for line in np.flatnonzero(lost).tolist():
             row = claimed[line]
             if row >= 0 and not moved.any() and (same.any() or distances.nearest(line, [row]) >= 0):
                 planned[line] = row
             else:
-                rows = np.arange(numbered) if numbers[line] >= 0 else pending
-                planned[line] = distances.nearest(line, rows)
+                near = np.arange(numbered) if numbers[line] >= 0 else pending
+                planned[line] = distances.nearest(line, near)
     return Lines(cells, twins, planned)
 
 

@@ -25,12 +25,12 @@ from dal.nets.device import neutral_torch
 from dal.settings import RunSettings
 from dal.surrogates.protocol import Domain, Surrogate
 from dal.surrogates.score import score
+from dal.tables.table import Source
 
 if TYPE_CHECKING:
     from dal.campaign.space import SearchSpace
     from dal.models.saved import SavedModel
 
-Source = pd.DataFrame | str | PathLike[str]
 MOST_ROWS = 100_000  # in a batch
 
 
@@ -139,13 +139,14 @@ class Campaign:
         if count is not None and not (whole and 0 < count <= MOST_ROWS):
             raise SettingError(f"count must be from 1 to {MOST_ROWS:,} rows, not {count!r}.")
         with self._working():
-            rows, x, state = self._choose(count)
+            rows, x, state = self.choose(count)
             added = reasons(state, self.targets, x)
         cells = self.measurements.batch(rows, added)
         self.measurements = self.measurements.with_pending(rows)
         return cells
 
-    def _choose(self, count: int | None) -> tuple[np.ndarray | pd.DataFrame, np.ndarray, Round]:
+    def choose(self, count: int | None) -> tuple[np.ndarray | pd.DataFrame, np.ndarray, Round]:
+        """The picks as positions or as rows of the space, their `x`, and the round that chose."""
         candidates, state = self.measurements.candidates, self.round
         if self.space is not None:
             from dal.campaign.search import search_space

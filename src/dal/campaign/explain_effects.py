@@ -74,7 +74,7 @@ class Sweep:
         if isinstance(column, Number):
             spacing, self.values = _number_grid(column, seen)
             kind = "date" if column.kind == "date" else spacing
-            self.axis = Axis(name, kind, self.values, measured, under_way)  # type: ignore[arg-type]
+            self.axis = Axis(name, kind, self.values, measured, under_way)
         else:
             self.values = _level_grid(surrogate, self.index, seen)
             texts = column.levels if isinstance(column, Category) else column.smiles

@@ -19,6 +19,7 @@ from dal.campaign.loop_outcome import Function, Outcome, attempt, checked, crash
 from dal.campaign.loop_record import Line, Record, open_record
 from dal.campaign.measurements import Measurements
 from dal.errors import DalError, DataError, SettingError, UsedUpError
+from dal.nets.device import neutral_torch
 from dal.tables.ours import beside
 from dal.tables.sheet import fold
 from dal.tables.table import declares_classes
@@ -125,9 +126,9 @@ class _Loop:
         if picks := [run.pick for run in self.running]:
             under_way = pd.concat(picks) if space else np.array(picks)
             campaign.measurements = self.known.with_pending(under_way)
-        with progress.shown(False):
+        with progress.shown(False), neutral_torch():
             rows = campaign.choose(count)[0]
-        if space:
+        if space and isinstance(rows, pd.DataFrame):
             picks, values = [rows.iloc[[i]] for i in range(len(rows))], space.as_written(rows)
             cells = values.assign(**dict.fromkeys(campaign.targets))
         else:
@@ -164,7 +165,7 @@ class _Loop:
 
     def _collect(self, *, wait: bool) -> int:
         """Takes in the runs that have ended, and counts them."""
-        ended = []
+        ended: list[_Run] = []
         while (wait and not ended) or not self.arrived.empty():
             with suppress(Empty):  # without a timeout, Windows would not see Ctrl-C
                 ended.append(self.arrived.get(timeout=1.0))

@@ -184,7 +184,7 @@ class Measurements:
         if self.table and table.spelling.decimal == "auto":
             spelling = replace(table.spelling, decimal=self.table.spelling.decimal)
             table = replace(table, spelling=spelling)
-        return table
+        return table.in_percent_like(self.table) if self.table else table
 
     def _joined(self, source: Source) -> "Measurements":
         table = self._read_later(source)

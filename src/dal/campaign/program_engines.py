@@ -95,7 +95,7 @@ ENGINES = {"local": _here, "ray": _on_ray, "slurm": _on_slurm}
 def engine(
     name: str, program: Program, jobs: int, options: Mapping[str, Any], folder: Path
 ) -> Iterator[tuple[Function, Executor]]:
-    """`options` go to `ray.remote` or submitit's `update_parameters`. `folder` is for their logs."""
+    """`options` go to `ray.remote` or submitit's `update_parameters`. Logs go to `folder`."""
     stop = threading.Event()
     with (
         ENGINES[name](program, stop, dict(options), folder) as function,

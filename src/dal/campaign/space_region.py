@@ -65,7 +65,7 @@ class Region:
         margins = np.where(sways > 0, sways, np.inf).min(1, initial=np.inf)
         bounds = self.bounds - np.where(self.strict & np.isfinite(margins), margins, 0)
         tied = sways.any(0)
-        for column in np.flatnonzero(~tied):
+        for column in np.flatnonzero(~tied).tolist():
             points[:, column] = self.inputs[column].rounded(points[:, column], digits)
         free = np.tile(tied, (len(points), 1))
         points = self._projected(points, active, free, bounds)

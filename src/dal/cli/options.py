@@ -47,21 +47,17 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--dates", choices=["day-first", "month-first"], metavar="ORDER", help="%(choices)s")
 
 
-def add_campaign(parser: argparse.ArgumentParser) -> None:
+def add_campaign(parser: argparse.ArgumentParser, *, goals: bool = True) -> None:
     add = parser.add_argument
-    add(
-        "tables",
-        nargs="+",
-        metavar="FILE",
-        help="a table or space, batches, then key=value",
-    )
+    add("tables", nargs="+", metavar="FILE", help="a table or space, batches, then key=value")
     add("--target", metavar="COL", help="a result to learn everywhere", **_MANY)
-    add("--maximize", metavar="COL", help="find the rows where it is highest", **_MANY)
-    add("--minimize", metavar="COL", help="or lowest; several goals give trade-offs", **_MANY)
-    for name in ("maximize", "minimize"):
-        add(f"--{name[:-2]}se", dest=name, help=argparse.SUPPRESS, **_MANY)
-    add("--match", metavar="COL=VALUE", help="come as near to a value as possible", **_MANY)
-    add("--require", metavar="LIMIT", help='a limit on a result: "purity >= 95"', **_MANY)
+    if goals:
+        add("--maximize", metavar="COL", help="find the rows where it is highest", **_MANY)
+        add("--minimize", metavar="COL", help="or lowest; several goals give trade-offs", **_MANY)
+        for name in ("maximize", "minimize"):
+            add(f"--{name[:-2]}se", dest=name, help=argparse.SUPPRESS, **_MANY)
+        add("--match", metavar="COL=VALUE", help="come as near to a value as possible", **_MANY)
+        add("--require", metavar="LIMIT", help='a limit on a result: "purity >= 95"', **_MANY)
     add(
         "--task",
         choices=["auto", "regression", "classification"],
@@ -89,11 +85,13 @@ def parsed(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
 
 def reading(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
     """`base` with what the flags say of the files."""
-    given = {key: value for key in _SINGLE if (value := getattr(args, key, None)) is not None}
+    given: dict[str, Any] = {
+        key: value for key in _SINGLE if (value := getattr(args, key, None)) is not None
+    }
     lists = {key: [*getattr(base, key), *getattr(args, key, [])] for key in _LISTS}
     if encodings := getattr(args, "encoding", None):
         given["encoding"] = ",".join(encodings)
-    return replace(base, **given | lists)
+    return replace(base, **{**given, **lists})
 
 
 def campaign_arguments(
@@ -113,19 +111,33 @@ def campaign_arguments(
         settings = composed([*usual, *overrides])
     given = {key: value for key in ("seed", "device") if (value := getattr(args, key)) is not None}
     settings = replace(settings, dataset=reading(args, settings.dataset), **given)
-    return paths, {key: getattr(args, key) for key in _AIMS} | {"settings": settings}
+    return paths, {key: getattr(args, key, []) for key in _AIMS} | {"settings": settings}
 
 
-def open_campaign(args: argparse.Namespace, suffixes: tuple[str, ...] = ()) -> "Campaign":
+def open_campaign(
+    args: argparse.Namespace,
+    suffixes: tuple[str, ...] = (),
+    *,
+    preset: tuple[str, ...] = (),
+    synthetic: bool = False,
+) -> "Campaign":
     """`--out` is checked before any work."""
     from dal.campaign.goals import parse_goals
     from dal.cli.main import start_torch
     from dal.tables.output import check_out
 
-    paths, keywords = campaign_arguments(args)
+    paths, keywords = campaign_arguments(args, preset)
     goals = parse_goals(*(keywords[key] for key in _AIMS[1:]))
     targets, dataset = [*args.target, *goals.targets], keywords["settings"].dataset
-    check_out(args.out, args.force, paths, suffixes, targets=targets, settings=dataset)
+    check_out(
+        args.out,
+        args.force,
+        paths,
+        suffixes,
+        targets=targets,
+        settings=dataset,
+        synthetic=synthetic,
+    )
     start_torch()
     from dal.campaign.campaign import Campaign
 

@@ -1,40 +1,47 @@
 """`dal synth`: a labelled synthetic table, with an audit."""
 
 from dal.cli import options
-from dal.cli.main import start_torch
+from dal.errors import SettingError
 from dal.progress import notice
 from dal.settings import within
 
+EXAMPLE = "dal synth patients.csv --target outcome --rows 5000 --out synthetic.csv"
+
 
 def main(argv: list[str]) -> None:
-    parser = options.command("synth", "Write labelled rows like those of a table.", "FILE")
+    parser = options.command("synth", "Write labelled rows like a table's.", "FILE", EXAMPLE)
     parser.add_argument("--rows", required=True, type=int, metavar="N", help="how many to write")
-    options.add_learning(parser)
+    options.add_campaign(parser, goals=False)
     args = options.parsed(parser, argv)
     within("--rows", args.rows, 1, 5_000_001)
+    if len(args.target) != 1:
+        raise SettingError("dal synth takes one --target, the column of labels.")
     from dal.features.decoding import spelt_like
+    from dal.surrogates.score import error_text
     from dal.tables.writing import SUFFIXES, write_like
 
-    state, settings = options.learning(args, SUFFIXES, preset=("sampler=local",))
-    start_torch()
+    campaign = options.open_campaign(args, SUFFIXES, preset=("sampler=local",), synthetic=True)
     from dal.nets.device import pick_device
-    from dal.tutor.sharing import synthesise
+    from dal.tutor.sharing import AUDITED, synthesise
 
-    known, device = state.features.iloc[state.labelled], pick_device(settings.device)
-    made = synthesise(known, state.labels, state.task, args.rows, settings, device)
-    table = made.features.assign(**{state.target.name: made.labels})
-    write_like(spelt_like(table, state.table), args.out, state.table)
+    known, settings, (name,) = campaign.measurements, campaign.settings, campaign.targets
+    if known.table is None:
+        raise SettingError("dal synth needs a table of real rows, and not a search space.")
+    (rows, labels), task = known.labels(name), known.tasks[name]
+    real = known.inputs.iloc[rows]
+    made = synthesise(real, labels, task, args.rows, settings, pick_device(settings.device))
+    table = made.features.assign(**{name: made.labels})
+    write_like(spelt_like(table, known.table), args.out, known.table, replace=args.force)
     audit = made.audit
-    synthetic, real = (
-        options.error_text(e, state.task) for e in (audit.synthetic_error, audit.real_error)
-    )
+    size = f"{AUDITED:,} synthetic rows (more may give more away), " * (args.rows > AUDITED)
     print(
-        f"Wrote {len(table):,} rows to {args.out}.\n"
-        f"Audit, by a trial on four fifths of the rows, with {audit.held_out:,} held out:\n"
-        f"  Use: a forest trained on synthetic rows has {synthetic}; on the real rows, {real}.\n"
+        f"{known.describe_columns()}\nWrote {len(table):,} rows to {args.out}.\n"
+        f"Audit, by a trial on four fifths of the rows, with {size}{audit.held_out:,} held out:\n"
+        f"  Use: a forest trained on synthetic rows has {error_text(audit.synthetic_error, task)}; "
+        f"on the real rows, {error_text(audit.real_error, task)}.\n"
         f"  Membership: the nearest-sample test has AUC {audit.membership_auc:.2f}, and chance "
         "has 0.5.\n"
         "This is no formal privacy guarantee."
     )
-    for fault in audit.faults(state.task):
+    for fault in audit.faults(task):
         notice(f"Warning, the audit fails: {fault}")

@@ -136,7 +136,8 @@ def open_run(path: Path, settings: RunSettings) -> Iterator[RunFolder]:
     """Lock the folder, and yield it new, resumed, or `finished` already."""
     if path.exists() and not (path / "run.json").is_file() and _holds_something(path, settings):
         raise FolderError(
-            f"{path} exists and is not a run, or has lost its run.json. Choose another folder with out=."
+            f"{path} exists and is not a run, or has lost its run.json. "
+            "Choose another folder with out=."
         )
     path.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path / _LOCK)

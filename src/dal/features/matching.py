@@ -14,7 +14,7 @@ from dal.features.schema import Column, Schema
 from dal.features.smiles import read_smiles
 from dal.progress import notice
 from dal.settings import DatasetSettings
-from dal.tables.cells import TEXT, as_text, parse
+from dal.tables.cells import TEXT, as_text, has_percents, parse
 from dal.tables.levels import as_known_levels
 from dal.tables.ours import users_name
 from dal.tables.table import Source, Table
@@ -52,7 +52,10 @@ def read_column(table: Table, column: Column) -> pd.Series:
     if not isinstance(column, Number):
         return read_smiles(as_text(cells, table.spelling), table.spelling)
     if column.kind == "number":
-        return parse(cells, table.spelling, strict=True)
+        numbers = parse(cells, table.spelling, strict=True)
+        # A model that learned from shares, such as 0.85, is given 85% as a share too.
+        shares = has_percents(cells) and numbers.abs().max() > 20 * max(column.high, -column.low)
+        return numbers / 100 if shares and column.high <= 2 else numbers
     values = parse(cells, replace(table.spelling, times=column.kind == "time"))
     dtype = np.dtype({"date": "datetime64[us]", "time": "timedelta64[us]"}[column.kind])
     if not values.count():

@@ -120,7 +120,9 @@ def _render(template: str, model: SavedModel, prefix: str) -> str:
             "digits or underscores."
         )
     prefix = prefix.rstrip("_")
-    targets, outputs, classes = [], [], []
+    targets = []
+    outputs: list[str] = []
+    classes: list[str] = []
     for name, own in model.targets.items():
         tables = _network_tables(own) if isinstance(own, NetworkModel) else _gp_tables(own)
         targets.append({"model": own, "offset": len(outputs), "tables": tables})

@@ -144,7 +144,8 @@ def readable(name: str) -> str:
 
 def styles(names: Iterable[str], baseline: str = "random") -> dict[str, dict[str, Any]]:
     """For each name the keywords of `ax.plot`. Markers and dashes tell lines apart in greyscale."""
-    found = {baseline: {"color": GREY, "marker": "x", "linestyle": (0, (1, 1.2))}}
+    found: dict[str, dict[str, Any]] = {}
+    found[baseline] = {"color": GREY, "marker": "x", "linestyle": (0, (1, 1.2))}
     for index, name in enumerate(name for name in dict.fromkeys(names) if name != baseline):
         found[name] = {
             "color": _COLOURS[index % len(_COLOURS)],

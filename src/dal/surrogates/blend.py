@@ -80,7 +80,8 @@ class Blend:
 
     @classmethod
     def weighed(cls, nets: Sequence[NetworkSurrogate], gp: GaussianProcess | None) -> "Blend":
-        data, parts = nets[0].data, [*nets, gp] if gp else nets
+        data = nets[0].data
+        parts: list[Surrogate] = [*nets, gp] if gp else [*nets]
         trusted = np.arange(len(data)) != (gp.slip if gp else None)
         held_out = np.array([part.held_out for part in parts])
         weights = blend_weights(held_out[:, trusted], data.labels[trusted])

@@ -1,4 +1,4 @@
-"""How good a surrogate is: its expected error beside a constant guess's, and what more labels do."""
+"""A surrogate's expected error beside a constant guess's, and what more labels do."""
 
 from dataclasses import dataclass
 
@@ -82,7 +82,7 @@ def score(surrogate: Surrogate, candidates: np.ndarray) -> Score:
 
 
 def halving_ratio(surrogate: Surrogate) -> tuple[float, float, float]:
-    """The held-out error from half the labels over that from all, and its 90% bootstrap interval."""
+    """The held-out error from half the labels over that from all, with a 90% bootstrap interval."""
     data = surrogate.data
     halved = cross_validate(surrogate, 4 if len(data) < MANY_LABELS else 2, share=0.5)
     losses = np.stack([_losses(surrogate, own) for own in (halved.predicted, surrogate.held_out)])

@@ -64,6 +64,10 @@ class Percent(float):
         return f"{self:.15g}%"
 
 
+def has_percents(cells: pd.Series) -> bool:
+    return cells.dtype == object and any(isinstance(cell, Percent) for cell in cells)
+
+
 def shown(cells: pd.Series) -> pd.Series:
     """Each cell as text, and NaN where it holds nothing."""
     if cells.dtype == TEXT:

@@ -1,27 +1,18 @@
-"""A user's file as a grid of cells under a header: CSV, TSV, xlsx or Parquet."""
+"""A table's cells under their names, wherever they came from, and the limits on its size."""
 
-import csv
-import gzip
-import re
-import zipfile
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
-from typing import IO
 
-import numpy as np
 import pandas as pd
 
 from dal.errors import DataError, hint
-from dal.tables.cells import FORMULA
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
-SEPARATORS = ("\t", ";", "|", ",")  # a tie goes to the first: commas may be decimal
-HEAD_LINES = 200
+MAX_PADDING = 10_000_000  # empty cells that the file does not spell out, in a mostly empty table
+HEAD_LINES = 500  # the header is among these, unless the user says where it is
 
 
 @dataclass(frozen=True)
@@ -75,130 +66,13 @@ def frame_as_sheet(frame: pd.DataFrame) -> Sheet:
     return Sheet("the data frame", cells.set_axis(pd.RangeIndex(1, len(frame) + 1)))
 
 
-def read_sheet(path: Path, *, encoding: str = "utf-8-sig") -> Sheet:
-    if not path.is_file():
-        raise DataError(f"There is no file {path}. Check the path.")
-    suffix, separator = path.suffix.lower(), None
-    try:
-        if suffix in (".parquet", ".pq"):
-            cells = _read_parquet(path)
-        elif suffix in (".xlsx", ".xlsm"):
-            cells = _under_header(_read_workbook(path), path)
-        elif suffix in (".xls", ".ods", ".numbers"):
-            raise DataError(f"{path} is a {suffix} workbook. Save it as xlsx or CSV.")
-        else:
-            grid, separator = _read_text(path, encoding)
-            cells = _under_header(grid, path)
-    except DataError:
-        raise
-    except UnicodeError as error:
-        raise DataError(
-            f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
-            "--encoding or dataset.encoding (such as cp1252 or utf-16), or save it as UTF-8."
-        ) from error
-    except (ValueError, LookupError, OSError, EOFError, csv.Error, zipfile.BadZipFile) as error:
-        raise DataError(f"Cannot read {path}: {str(error).strip()}. Check the file.") from error
-    if cells.empty:
-        raise DataError(f"{path} has no rows under a header.")
-    return Sheet(str(path), cells, path, separator, encoding if separator else None)
-
-
-def _check_size(path: Path, rows: int, columns: int) -> None:
+def check_size(where: str, rows: int, columns: int, cells: int | None = None) -> None:
+    """`cells` is how many the file spells out, if that can be fewer than rows times columns."""
     for count, limit, unit in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")):
         if count > limit:
-            raise DataError(f"{path} has more than the limit of {limit:,} {unit}. Use a part.")
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    from pyarrow import parquet
-
-    about = parquet.read_metadata(path)
-    _check_size(path, about.num_rows, about.num_columns)
-    cells = pd.read_parquet(path)
-    if any(name is not None for name in cells.index.names):
-        cells = cells.reset_index()
-    return cells.rename(columns=str).set_axis(np.arange(len(cells)) + 1)
-
-
-def _read_workbook(path: Path) -> pd.DataFrame:
-    with pd.ExcelFile(path, engine="openpyxl") as book:
-        for name in book.sheet_names:
-            grid = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
-            if not grid.empty:
-                break
-    _check_size(path, *grid.shape)
-    return grid.set_axis(grid.index + 1)
-
-
-def _read_text(path: Path, encoding: str) -> tuple[pd.DataFrame, str]:
-    def opened() -> IO[str]:
-        if path.suffix.lower() == ".gz":
-            return gzip.open(path, "rt", encoding=encoding)
-        return path.open(encoding=encoding)
-
-    with opened() as text:
-        head = list(islice(text, HEAD_LINES))
-        rest = sum(block.count("\n") for block in iter(lambda: text.read(1 << 22), ""))
-    if any("\0" in line for line in head):
-        raise UnicodeError
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(head, candidate))
-    width = max(map(len, csv.reader(head, delimiter=separator, skipinitialspace=True)), default=0)
-    if not width:
-        return pd.DataFrame(), separator
-    _check_size(path, len(head) + rest - 1, width)
-    with opened() as text:
-        grid = pd.read_csv(
-            text,
-            sep=separator,
-            names=range(width),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
+            raise DataError(f"{where} has more than the limit of {limit:,} {unit}. Use a part.")
+    if cells is not None and rows * columns > 3 * cells + MAX_PADDING:
+        raise DataError(
+            f"{where} has {columns:,} columns, but its {rows:,} rows are far shorter. "
+            "Remove the columns that are not used."
         )
-    lines = np.arange(len(grid)) + 1
-    if len(grid) < len(head) + rest:  # some quoted cells hold line breaks
-        breaks = sum(grid[column].str.count("\n").to_numpy() for column in grid)
-        lines += np.cumsum(breaks) - breaks
-    return grid.set_axis(lines), separator
-
-
-def _regularity(lines: list[str], separator: str) -> int:
-    """How many lines this separator cuts into the same number of cells, two or more."""
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-
-
-def _under_header(grid: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Drop titles, empty rows and empty columns, and name the columns from the header."""
-    filled = grid.apply(lambda column: column.astype(str).str.strip() != "")
-    rows = filled.any(axis=1)
-    head = grid.head(HEAD_LINES).astype(str)  # a rule of dashes under the header is no row
-    rows[head.index] &= ~head.apply(lambda column: column.str.fullmatch(r"[\s=_-]*")).all(axis=1)
-    if not rows.any():
-        return pd.DataFrame()
-    grid, filled = grid[rows], filled[rows]
-    # A title fills a cell or two. The header names every column, but for a saved index.
-    counts = filled.head(HEAD_LINES).sum(axis=1).to_numpy()
-    top = int(np.argmax(counts >= max(np.median(counts) - 1, min(2, counts.max()))))
-    if top + 1 < len(grid) and counts[top] <= 2 < counts[top + 1] and _is_text(grid.iloc[top + 1]):
-        top += 1
-    header, body, filled = grid.iloc[top], grid.iloc[top + 1 :], filled.iloc[top + 1 :]
-    names = [re.sub(f"^'({FORMULA})", r"\1", " ".join(str(cell).split())) for cell in header]
-    if not any(re.search(r"[^\d\s.,eE+-]|^[eE]$", name) for name in names):
-        raise DataError(f"Line {header.name} of {path} is not a header. Add the columns' names.")
-    if len(body) and not names[-1] and filled.iloc[:, -1].all() and body.iloc[:, 0].is_unique:
-        names = ["", *names[:-1]]  # R writes no name above its row labels
-    used = [i for i, name in enumerate(names) if name or filled.iloc[:, i].any()]
-    for i in used[1:]:
-        if not names[i]:
-            raise DataError(
-                f"Line {filled.iloc[:, i].idxmax()} of {path} has a cell in column {i + 1}, which "
-                f"has no name on line {header.name}. Name the column, or mend the line."
-            )
-    repeated_header = (body.iloc[:, used] == header.iloc[used]).all(axis=1)
-    return body.loc[~repeated_header].iloc[:, used].set_axis([names[i] for i in used], axis=1)
-
-
-def _is_text(row: pd.Series) -> bool:
-    return bool(row.astype(str).str.contains(r"[^\W\d]").all())

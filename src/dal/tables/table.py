@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,22 @@ import pandas as pd
 from dal.errors import DataError
 from dal.progress import notice
 from dal.settings import DatasetSettings
-from dal.tables.cells import TEXT, Spelling, as_text, decimal_mark, has_numbers, parse, shown
+from dal.tables.cells import (
+    TEXT,
+    Percent,
+    Spelling,
+    as_text,
+    decimal_mark,
+    has_numbers,
+    has_percents,
+    parse,
+    shown,
+)
 from dal.tables.levels import one_spelling
-from dal.tables.sheet import Sheet, fold, frame_as_sheet, read_sheet
+from dal.tables.reading import read_sheet
+from dal.tables.sheet import Sheet, fold, frame_as_sheet
 
-Source = pd.DataFrame | str | PathLike
+Source: TypeAlias = pd.DataFrame | str | PathLike
 
 MAX_WHOLE_CLASSES = 20
 MAX_CLASSES = 500
@@ -41,13 +53,27 @@ class Table:
         if isinstance(source, pd.DataFrame):
             sheet = frame_as_sheet(source)
         elif isinstance(source, str | PathLike):
-            sheet = read_sheet(Path(source).expanduser(), encoding=settings.encoding)
+            sheet = read_sheet(Path(source).expanduser(), settings, wanted)
         else:
             raise DataError(f"A table is a data frame or a path, not {type(source).__name__}.")
         declared = settings.decimal != "auto"
         decimal = settings.decimal if declared else decimal_mark(sheet.cells)
         spelling = Spelling(sheet.where, tuple(settings.missing), decimal, settings.dates, declared)
         return cls(sheet, spelling, settings)
+
+    def in_percent_like(self, first: "Table") -> "Table":
+        """Where a workbook shows 85% and this table has 0.85, as the workbook stores it."""
+        cells = self.sheet.cells.copy(deep=False)
+        for name, known in first.sheet.cells.items():
+            if not (self.sheet.has(name) and has_percents(known)):
+                continue
+            own, largest = self.cells(name), max(abs(c) for c in known if isinstance(c, Percent))
+            numbers = pd.to_numeric(shown(own).str.replace(",", "."), errors="coerce")
+            if 0 < numbers.abs().max() <= min(2, largest / 20):
+                notice(f"Column {name!r} of {self.sheet.where} is read as shares: 0.5 is 50%.")
+                percents = (100 * numbers).round(10)
+                cells[own.name] = own.astype(object).mask(numbers.notna(), percents)
+        return replace(self, sheet=replace(self.sheet, cells=cells))
 
     def cells(self, name: str) -> pd.Series:
         return self.sheet.cells[self.sheet.column(name)]

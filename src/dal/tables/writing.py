@@ -2,18 +2,20 @@
 
 import codecs
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from dal import files
 from dal.errors import DataError
-from dal.tables.cells import FORMULA, Spelling, parse
+from dal.tables.cells import FORMULA, Spelling, has_percents, parse, shown
 from dal.tables.ours import beside as beside
 from dal.tables.table import Table
+from dal.tables.text import SPACES
+from dal.tables.workbook import write_workbook
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-_SHEET_ROWS = 1_048_575
+_LINE_END = "\r\x1e\n"  # the csv module quotes the cells that hold any part of this
 _HARMLESS = r"\s*[-+]*[\d\s.,'%$€£¥]*([eE][-+]?\d+)?\s*"  # a signed number, however spelt
 
 
@@ -26,20 +28,21 @@ def as_inert(text: pd.Series) -> pd.Series:
 def csv_text(table: pd.DataFrame, separator: str = ",", decimal: str = ".") -> str:
     columns = []
     for _, column in table.items():
-        if column.dtype in (object, "category"):
+        if column.dtype in (object, "category") and not has_percents(column):
             column = column.astype(object).infer_objects()
-        texts = column.dtype in ("str", object)
-        columns.append(as_inert(column.astype(str)) if texts else column)
+        columns.append(as_inert(shown(column)) if column.dtype in ("str", object) else column)
     names = as_inert(pd.Series(table.columns, dtype=str))
-    return pd.concat(columns, axis=1).to_csv(
-        index=False, header=list(names), sep=separator, decimal=decimal, lineterminator="\n"
+    text = pd.concat(columns, axis=1).to_csv(
+        index=False, header=list(names), sep=separator, decimal=decimal, lineterminator=_LINE_END
     )
+    return text.replace(_LINE_END, "\n")
 
 
 def as_typed(column: pd.Series, like: Table | None) -> pd.Series:
     """Cells that are numbers become numbers, unless that would lose zeros, digits or a unit."""
     if column.dtype == object:
-        column = column.mask(column == "").infer_objects()
+        column = column.mask([isinstance(cell, str) and not cell for cell in column])
+        column = column if has_percents(column) else column.infer_objects()
     if column.dtype != "str":
         return column
     column = column.mask(column == "")
@@ -57,26 +60,24 @@ def as_typed(column: pd.Series, like: Table | None) -> pd.Series:
     return column
 
 
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+def _write_parquet(table: pd.DataFrame, path: Path) -> None:
+    """A column that has no one type becomes text."""
+    for name in table.columns[table.dtypes.eq(object)]:
+        try:
+            pa.array(table[name], from_pandas=True)
+        except (pa.ArrowInvalid, pa.ArrowTypeError):
+            table[name] = shown(table[name])
+    table.to_parquet(path, index=False)
 
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet()
 
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            zoned = getattr(value, "tzinfo", None)
-            return None if pd.isna(value) else value.isoformat() if zoned else value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
-        text.data_type = "s"  # never a formula
-        return text
-
-    sheet.append([cell(name) for name in table.columns])
-    for row in table.itertuples(index=False):
-        sheet.append([cell(value) for value in row])
-    book.save(path)
+def _encoded(text: str, encoding: str, path: Path) -> bytes:
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError as error:
+        raise DataError(
+            f"{path} would be {encoding} text, as the table is, and that has no "
+            f"{text[error.start : error.end][:20]!r}. Write xlsx, or save the table as UTF-8."
+        ) from error
 
 
 def write_like(
@@ -87,26 +88,22 @@ def write_like(
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".parquet"):
         typed = pd.concat([as_typed(column, like) for _, column in table.items()], axis=1)
-        if suffix == ".xlsx" and len(table) > _SHEET_ROWS:
-            raise DataError(f"A workbook holds at most {_SHEET_ROWS:,} rows. Write CSV or Parquet.")
         with files.replacing(path, replace=replace) as draft:
-            if suffix == ".xlsx":
-                _write_workbook(typed, draft)
-            else:
-                mixed = [name for name, column in typed.items() if column.dtype == object]
-                typed.astype(dict.fromkeys(mixed, str)).to_parquet(draft, index=False)
+            (write_workbook if suffix == ".xlsx" else _write_parquet)(typed, draft)
         return
     if like is None or like.sheet.path is None:
         files.write(path, csv_text(table, "\t" if suffix == ".tsv" else ","), replace=replace)
         return
-    source = like.sheet
+    source, source_path = like.sheet, like.sheet.path
     separator = "\t" if suffix == ".tsv" else source.separator or ","
-    if suffix == ".csv" and source.path.suffix.lower() == ".tsv":
+    if separator == SPACES:
+        separator = "," if suffix == ".csv" else "\t"
+    if suffix == ".csv" and source_path.suffix.lower() == ".tsv":
         separator = ","
     text = csv_text(table, separator, "," if like.spelling.decimal == "comma" else ".")
-    encoding = like.settings.encoding
+    encoding = source.encoding or "utf-8-sig"
     if encoding == "utf-8-sig":  # Excel reads UTF-8 only after a byte-order mark
-        with source.path.open("rb") as file:
+        with source_path.open("rb") as file:
             marked = file.read(3) == codecs.BOM_UTF8
         encoding = encoding if marked or not (source.separator or text.isascii()) else "utf-8"
-    files.write(path, text.encode(encoding, "replace"), replace=replace)
+    files.write(path, _encoded(text, encoding, path), replace=replace)

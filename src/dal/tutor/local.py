@@ -17,6 +17,7 @@ SPREAD = 1.1
 MOST_ROWS = 10_000
 _MOST_TRIED = 50_000  # more rows give more away, so the trial is as large as the table, up to this
 _TRIES = 10
+FEW_VALUES = 10
 
 
 def _draw(
@@ -36,8 +37,8 @@ def _draw(
     gaps = NearestNeighbors(n_neighbors=min(2, len(distinct))).fit(distinct).kneighbors(distinct)[0]
     real = torch.from_numpy(distinct).float()
     margins = real.square().sum(1) - torch.from_numpy(rung[1] * gaps[:, -1]).float().square()
-    kept: list[np.ndarray] = []
-    while sum(map(len, kept)) < count and len(kept) < _TRIES:
+    kept = x[:0]
+    for _ in range(_TRIES):
         shares = random.standard_normal((size, count), dtype=np.float32)
         shares = (shares - shares.mean(0)) * (SPREAD / (size - 1) ** 0.5) + 1 / size
         members = groups[random.integers(len(x), size=count)].T
@@ -47,8 +48,25 @@ def _draw(
         rows = layout.tidy(rows)
         made = torch.from_numpy(rows / scale).float()
         clear = nearest_centre(made, real, margins)[0] + made.square().sum(1) > 0
-        kept.append(rows[clear.numpy()] if rung[1] else rows)
-    return np.concatenate(kept)[:count]
+        kept = np.concatenate([kept, rows[clear.numpy()] if rung[1] else rows])
+        kept = _in_proportion(kept, x, count) if rung[1] else kept
+        if len(kept) >= count:
+            break
+    return random.permutation(kept[:count])
+
+
+def _in_proportion(rows: np.ndarray, real: np.ndarray, count: int) -> np.ndarray:
+    """There is most room around rare values, so the clearance favours them. Each is capped near
+    its real share of `count` rows."""
+    for column, values in enumerate(real.T):
+        levels, counts = np.unique(values, return_counts=True)
+        if len(levels) > FEW_VALUES:
+            continue
+        for level, expected in zip(levels, count * counts / len(real), strict=True):
+            has = rows[:, column] == level
+            surplus = has & (has.cumsum() > 1.2 * expected + 3 * np.sqrt(expected))
+            rows = rows[~surplus] if surplus.any() else rows
+    return rows
 
 
 def local_rows(data: TrainingData, count: int, random: np.random.Generator) -> np.ndarray:
@@ -67,7 +85,5 @@ def local_rows(data: TrainingData, count: int, random: np.random.Generator) -> n
         if len(rows := draw(every, rung, count)) == count:
             return rows
     rows = draw(every, LADDER[-1], count)
-    if len(rows) == count:
-        return rows
-    # A table of few combinations may leave no room at all. The audit then has the last word.
-    return np.concatenate([rows, draw(every, (LADDER[-1][0], 0.0), count - len(rows))])
+    # A table of few combinations may leave too little room. The audit then has the last word.
+    return rows if len(rows) == count else draw(every, (LADDER[-1][0], 0.0), count)

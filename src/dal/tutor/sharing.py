@@ -8,7 +8,7 @@ import torch
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from dal import progress
-from dal.errors import SettingError
+from dal.errors import DataError, SettingError
 from dal.features.decoding import decode, like_real
 from dal.features.encoder import Encoder
 from dal.features.layout import largest_with_quotas
@@ -17,8 +17,9 @@ from dal.seeds import derive
 from dal.settings import RunSettings, changed
 from dal.tutor import integrity, samplers
 from dal.tutor.audit import Audit, membership_auc
-from dal.tutor.data import FEWEST_LABELS, TrainingData, check_labels, hold_out, prepare
+from dal.tutor.data import FEWEST_LABELS, check_labels, hold_out, prepare
 from dal.tutor.fitting import scaled
+from dal.tutor.relations import Relations
 from dal.tutor.teachers import fit_teacher
 
 AUDITED = 20_000
@@ -31,21 +32,18 @@ class Synthetic:
     audit: Audit
 
 
-def _prepare(
-    features: pd.DataFrame,
+def _table(
+    real: pd.DataFrame,
     labels: np.ndarray,
     task: str,
+    count: int,
     settings: RunSettings,
     device: torch.device,
-) -> tuple[Encoder, TrainingData]:
-    """In standard units: a row that is clear of the real ones in other units may be near them."""
-    standard = changed(settings, {"tutor": {"scaling": "standard"}})
-    return prepare(features, labels, task, standard, settings.seed, device)
-
-
-def _table(
-    encoder: Encoder, data: TrainingData, real: pd.DataFrame, count: int, settings: RunSettings
 ) -> tuple[pd.DataFrame, np.ndarray]:
+    """In standard units: a row that is clear of the real ones in other units may be near them."""
+    relations = Relations.find(real)
+    standard = changed(settings, {"tutor": {"scaling": "standard"}})
+    encoder, data = prepare(relations.free, labels, task, standard, settings.seed, device)
     teacher = fit_teacher(data, settings.teacher, settings.tutor.effort)
     sampler = replace(settings.sampler, rows=int(np.clip(count, 2000, 200_000)))
     frames: list[pd.DataFrame] = []
@@ -53,7 +51,9 @@ def _table(
     while (left := count - sum(map(len, frames))) > 0:
         x = samplers.draw(sampler.name, replace(data, seed=derive(data.seed, left)), sampler)
         x = x[integrity.plausible(data, x)] if sampler.integrity else x
-        frames.append(decode(x[:left], encoder, real))
+        frames.append(relations.completed(decode(x, encoder, real)).head(left))
+        if frames[-1].empty:
+            raise DataError("No sampled row keeps the table's sums. Try the default sampler.")
         taught.append(teacher.predict(encoder.transform(frames[-1])))
     features, y = pd.concat(frames, ignore_index=True), np.concatenate(taught)
     if isinstance(data.target, ClassificationTarget):
@@ -72,13 +72,15 @@ def audit_of(
 ) -> Audit:
     rest, held = hold_out(labels, task, 0.2, derive(settings.seed, "audit"))
     real = features.iloc[rest]
-    encoder, data = _prepare(real, labels[rest], task, settings, device)
-    made, made_labels = _table(encoder, data, real, min(count, AUDITED), settings)
+    made, made_labels = _table(real, labels[rest], task, min(count, AUDITED), settings, device)
     plain = Encoder.fit(real)
     synthetic, members, others = (
         plain.transform(part) for part in (made, real, features.iloc[held])
     )
-    classes, losses = isinstance(data.target, ClassificationTarget), []
+    classes, losses, unit = task == "classification", [], 1.0
+    if not classes:  # trees stop splitting where the variance is tiny, or lost in rounding
+        centre, unit = labels.mean(), float(labels.std()) or 1.0
+        made_labels, labels = (made_labels - centre) / unit, (labels - centre) / unit
     for x, y in ((synthetic, made_labels), (members[: AUDITED * 5], labels[rest][: AUDITED * 5])):
         kind = RandomForestClassifier if classes else RandomForestRegressor
         options = {"max_features": "sqrt" if classes else 0.5, "n_jobs": torch.get_num_threads()}
@@ -87,13 +89,12 @@ def audit_of(
         losses.append(
             (predicted != labels[held]) * 1.0 if classes else (predicted - labels[held]) ** 2
         )
-    errors = [data.target.error(own) for own in losses]
+    errors = [float(own.mean() if classes else np.sqrt(own.mean())) for own in losses]
     noise = (
         np.std(losses[0] - losses[1]) / np.sqrt(len(held)) / (1 if classes else sum(errors) or 1)
     )
-    return Audit(
-        len(held), errors[0], errors[1], float(noise), membership_auc(synthetic, members, others)
-    )
+    auc = membership_auc(synthetic, members, others)
+    return Audit(len(held), unit * errors[0], unit * errors[1], unit * float(noise), auc)
 
 
 def synthesise(
@@ -111,5 +112,4 @@ def synthesise(
     with progress.task("audit, then table", 2) as advance:
         audit = audit_of(features, labels, task, count, settings, device)
         advance(1)
-        encoder, data = _prepare(features, labels, task, settings, device)
-        return Synthetic(*_table(encoder, data, features, count, settings), audit)
+        return Synthetic(*_table(features, labels, task, count, settings, device), audit)

@@ -1,0 +1,135 @@
+"""The cells of an xlsx file, read and written."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dal.errors import DataError
+from dal.progress import notice
+from dal.tables.cells import Percent
+from dal.tables.sheet import check_size
+
+MAX_UNPACKED = 1 << 30  # bytes
+SHEET_ROWS = 1_048_575
+CELL_LENGTH = 32_767
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")  # as _x000D_, by the standard
+
+Cells = dict[tuple[int, int], Any]  # by row and column, from 1
+
+
+class Worksheet(NamedTuple):
+    """`grid` has the rows and columns that are in use. `unsaved` are formulas with no value."""
+
+    name: str
+    hidden: bool
+    grid: pd.DataFrame
+    unsaved: dict[int, str]
+
+
+def read_workbook(path: Path) -> Iterator[Worksheet]:
+    from openpyxl import load_workbook
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+            raise DataError(f"{path} is past the limit of 1 GB unpacked. Save it as Parquet.")
+    with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it drops
+        book = load_workbook(path, read_only=True, data_only=True)
+    with closing(book):
+        for sheet in book.worksheets:
+            with warnings.catch_warnings(action="ignore"):
+                cells, unsaved = _cells(sheet)
+            yield Worksheet(
+                sheet.title, sheet.sheet_state != "visible", _grid(cells, path), unsaved
+            )
+
+
+def _cells(sheet: Any) -> tuple[Cells, dict[int, str]]:
+    """openpyxl's parser is called directly, since its rows are padded out to stray cells, and
+    tell of neither merged cells nor formulas with no value."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.utils.escape import unescape
+    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+    book = sheet.parent
+    cells: Cells = {}
+    unsaved: dict[int, str] = {}
+
+    class Parser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> dict[str, Any]:
+            cell = super().parse_cell(element)
+            is_empty = cell["value"] is None and element.get("t") != "str"
+            if is_empty and element.find(FORMULA_TAG) is not None:
+                unsaved.setdefault(cell["row"], ReadOnlyCell(sheet, **cell).coordinate)
+            return cell
+
+    with sheet._get_source() as source:
+        formats = book._date_formats, book._timedelta_formats
+        parser = Parser(source, sheet._shared_strings, True, book.epoch, *formats)
+        for cell in (cell for _, row in parser.parse() for cell in row):
+            value = cell["value"]
+            if isinstance(value, str):
+                value = unescape(value) if value.strip() else None
+            elif type(value) in (int, float) and cell["style_id"]:
+                style = re.sub(r'"[^"]*"|\\.', "", ReadOnlyCell(sheet, **cell).number_format)
+                value = Percent(f"{100 * value:.15g}") if "%" in style else value
+            if value is not None:
+                cells[cell["row"], cell["column"]] = value
+    if parser.merged_cells:
+        rows = np.unique([row for row, _ in cells])
+        for merged in parser.merged_cells.mergeCell:  # downwards only: across, it is a title
+            if (value := cells.get((merged.min_row, merged.min_col))) is not None:
+                start, stop = np.searchsorted(rows, [merged.min_row, merged.max_row + 1])
+                cells |= {(int(row), merged.min_col): value for row in rows[start:stop]}
+    return cells, unsaved
+
+
+def _grid(cells: Cells, path: Path) -> pd.DataFrame:
+    places = np.array(list(cells), dtype=int).reshape(-1, 2)
+    rows, in_row = np.unique(places[:, 0], return_inverse=True)
+    columns, in_column = np.unique(places[:, 1], return_inverse=True)
+    check_size(str(path), len(rows), len(columns), len(cells))
+    grid = np.full((len(rows), len(columns)), "", dtype=object)
+    grid[in_row, in_column] = np.fromiter(cells.values(), dtype=object, count=len(cells))
+    return pd.DataFrame(grid, index=rows, columns=columns - 1, dtype=object)
+
+
+def write_workbook(table: pd.DataFrame, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+
+    if len(table) > SHEET_ROWS:
+        raise DataError(f"A workbook holds at most {SHEET_ROWS:,} rows. Write CSV or Parquet.")
+    book = Workbook(write_only=True)
+    sheet, too_long = book.create_sheet(), set()
+
+    def cell(value: Any, name: str) -> Any:
+        if isinstance(value, np.ndarray | list | dict | bytes):
+            value = str(value.tolist() if isinstance(value, np.ndarray) else value)
+        if isinstance(value, Percent):
+            share = WriteOnlyCell(sheet, value / 100)
+            share.number_format = "0.0#%"
+            return share
+        if not isinstance(value, str):
+            zoned = getattr(value, "tzinfo", None)
+            return None if pd.isna(value) else value.isoformat() if zoned else value
+        if len(value) > CELL_LENGTH:
+            too_long.add(name)
+        text = WriteOnlyCell(sheet, _ESCAPED.sub(lambda sign: f"_x{ord(sign[0]):04X}_", value))
+        text.data_type = "s"  # never a formula
+        return text
+
+    for row in (table.columns, *table.itertuples(index=False)):
+        sheet.append(list(map(cell, row, table.columns)))
+    book.save(path)
+    for name in sorted(too_long):
+        notice(
+            f"Cells of column {name!r} are cut to the {CELL_LENGTH:,} characters that a workbook "
+            "holds. CSV and Parquet keep them whole."
+        )
