@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,11 @@ def blank_plots(monkeypatch):
 
 
 @pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
 def real_data(monkeypatch):
     if not DATA or not (DATA / "kegg.csv.gz").is_file():
         pytest.skip("DAL_DATA_DIR does not name a folder with the prepared data sets")
@@ -61,7 +67,7 @@ def dal(capsys):
         except SystemExit as stop:
             code = stop.code
         done = Done(code, *capsys.readouterr())
-        assert done.status == status, done.err
+        assert status in (None, done.status), done.err
         return done
 
     return call
@@ -95,7 +101,36 @@ def designs(rows=300, seed=0):
     return frame
 
 
+def partly(frame, labelled=40):
+    return frame.assign(**{"yield": frame["yield"].where(frame.index < labelled)})
+
+
 def graded(rows=300, seed=0):
     """The same table with three classes as its target."""
     frame = designs(rows, seed)
     return frame.assign(**{"yield": pd.qcut(frame["yield"], 3, ["low", "mid", "high"]).astype(str)})
+
+
+@pytest.fixture
+def browser():
+    """Opens a page in Chromium, and checks that it needs no network and fits a phone."""
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("neither chromium nor google-chrome is on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    flags = "--disable-background-networking --disable-component-update --disable-sync"
+    with sync_playwright() as playwright:
+        chrome = playwright.chromium.launch(executable_path=chromium, args=flags.split())
+
+        def show(path):
+            page, asked = chrome.new_page(), []
+            page.on("request", lambda request: asked.append(request.url))
+            page.goto(Path(path).resolve().as_uri())
+            assert [url for url in asked if not url.startswith("data:")] == [page.url]
+            assert all(page.evaluate("[...document.images].map(image => image.naturalWidth)"))
+            for width in (1280, 380):
+                page.set_viewport_size({"width": width, "height": 700})
+                assert page.evaluate("document.documentElement.scrollWidth") <= width
+            return page
+
+        yield show

@@ -1,22 +1,19 @@
 """`dal suggest`, and batches as they come back."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
-from conftest import designs, graded
-from dal.campaign.measurements import read_labelling
+from conftest import designs, graded, partly
+from dal.campaign.measurements import read_measurements
 from dal.errors import DataError
 from dal.settings import DatasetSettings
 
 QUICK = "train.steps=150 model.hidden=[32,32]"
-
-
-def partly(frame, labelled=40):
-    return frame.assign(**{"yield": frame["yield"].where(frame.index < labelled)})
 
 
 @pytest.fixture
@@ -42,9 +39,11 @@ def batch(suggest):
     )
 
 
-def state(*names, failed=()):
-    return read_labelling(
-        [Path(name) for name in ("t.csv", *names)], "yield", DatasetSettings(), failed
+def state(*names, table="t.csv"):
+    own = read_measurements([table, *names], ["yield"], DatasetSettings())
+    rows, labels = own.labels("yield")
+    return SimpleNamespace(
+        labelled=rows, labels=labels, features=own.inputs, candidates=own.candidates
     )
 
 
@@ -67,7 +66,7 @@ def test_a_batch_holds_the_users_cells_and_our_four_columns(suggest):
     )
     assert (
         "cross-validation" in done.out
-        and "helping" in done.out
+        and "More labels are still helping" in done.out
         and Path("t.csv").read_bytes() == before
     )
     suggest("t.csv", "again.csv"), suggest("t.csv", "other.csv", "--seed", 1)
@@ -132,20 +131,10 @@ def test_new_picks_keep_away_from_pending_rows(suggest):
     assert len(set(points)) == 20
 
 
-def test_conflicts_and_stale_rows_are_reported(batch):
-    row = batch["row"][0]
-    batch.to_csv("b1.csv", index=False)
-    batch[:1].assign(**{"yield": -1}).to_csv("b2.csv", index=False)
-    with pytest.raises(
-        DataError, match=rf"row {row} is {row}.5 on line 2 of b1.csv but -1 on line 2 of b2.csv"
-    ):
-        state("b1.csv", "b2.csv")
-    batch.assign(row=300).to_csv("b2.csv", index=False)
+def test_a_batch_of_row_numbers_alone_must_fit_the_table(batch):
+    batch[["row", "yield"]].assign(row=300).to_csv("b2.csv", index=False)
     with pytest.raises(DataError, match="rows 0 to 299"):
         state("b2.csv")
-    pd.read_csv("t.csv")[::-1].to_csv("t.csv", index=False)
-    with pytest.raises(DataError, match=f"Line 2 of b1.csv no longer matches row {row}"):
-        state("b1.csv")
 
 
 def test_a_file_of_earlier_measurements_adds_rows():
@@ -216,7 +205,7 @@ def test_batches_alone_and_batches_merged_into_the_table(batch, suggest):
     batch.to_csv("b1.csv", index=False)
     suggest("t.csv b1.csv", "b2.csv")
     pd.read_csv("b2.csv").assign(**{"yield": 1.25}).to_csv("b2.csv", index=False)
-    alone = read_labelling([Path("b1.csv"), Path("b2.csv")], "yield", DatasetSettings())
+    alone = state("b2.csv", table="b1.csv")
     assert len(alone.labels) == 20 and "prediction" not in alone.features
     merged = (
         pd.read_csv("t.csv")

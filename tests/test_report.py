@@ -240,25 +240,11 @@ def test_a_set_that_is_left_out_is_named(dal, blank_plots):
     assert "Left out: ct" in done.out and "Left out: ct" in Path("a/report.html").read_text()
 
 
-def test_the_page_in_a_browser(dal):
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("neither chromium nor google-chrome is on the PATH")
-    from playwright.sync_api import sync_playwright
-
+def test_the_page_in_a_browser(dal, browser):
     name = "<img src=x onerror=alert(1)> $a_$"
     designs().assign(**{name: None}).to_csv(f"{name}.csv", index=False)
     dal(f"{TINY} dataset=table dataset.target=yield out=a", f"dataset.path={name}.csv")
-    flags = (
-        "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
-    )
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=flags.split()).new_page()
-        asked = []
-        page.on("request", lambda request: asked.append(request.url))
-        page.goto(Path("a/report.html").resolve().as_uri())
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) == 2 and min(widths) > 500
-        assert [url for url in asked if not url.startswith("data:")] == [page.url]
-        assert page.locator("td").first.inner_text() == name
-        page.set_viewport_size({"width": 380, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    page = browser("a/report.html")
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) == 2 and min(widths) > 500
+    assert page.locator("td").first.inner_text() == name

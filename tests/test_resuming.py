@@ -43,10 +43,11 @@ def progress_in(folder):
     return marks
 
 
-def interrupt(line, out, how, delay=0.0):
+def interrupt(line, out, how, delay=0.0, after="config.yaml"):
+    """Once there is a new checkpoint, and the file `after`."""
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores Ctrl-C
     before, process = progress_in(out), spawn(f"{line} out={out}", preexec_fn=heed)
-    while progress_in(out) <= before:
+    while progress_in(out) <= before or not any(Path(out).rglob(after)):
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.002)
     time.sleep(delay)
@@ -84,14 +85,12 @@ def test_after_repeated_kills_the_metrics_are_those_of_an_undisturbed_run(dal, l
 
 
 def test_ctrl_c_says_how_to_resume(dal):
-    said, status = interrupt(ACTIVE, "a", signal.SIGINT)
+    said, status = interrupt(ACTIVE, "a", signal.SIGINT, after="metrics.csv")
     assert status == 130 and "out=a" in said and "Traceback" not in said
-    first = (
-        pd.read_csv("a/metrics.csv")["train_seconds"][0] if Path("a/metrics.csv").exists() else None
-    )
+    first = pd.read_csv("a/metrics.csv")["train_seconds"][0]
     dal(f"{ACTIVE} out=a")
     metrics = pd.read_csv("a/metrics.csv")
-    assert metrics["round"].max() == 8 and first in (None, metrics["train_seconds"][0])
+    assert metrics["round"].max() == 8 and first == metrics["train_seconds"][0]
 
 
 def test_a_full_disk_leaves_a_run_that_resumes(dal, monkeypatch):

@@ -1,4 +1,4 @@
-"""What every strategy promises, through `dal.select`."""
+"""What every strategy promises, through `dal.select` and in a campaign."""
 
 import copy
 import subprocess
@@ -16,8 +16,7 @@ from dal.cli.listing import choices
 
 FOR_CLASSES = ("margin", "bald")
 DIVERSE = ("best", "mcdue_diverse", "lcmd", "maxmin", "maxdet", "bait")
-RANDOM = np.random.default_rng(0)
-POOL, LABELLED = RANDOM.normal(size=(120, 4)), RANDOM.normal(size=(15, 4))
+POOL, LABELLED = np.split(np.random.default_rng(0).normal(size=(135, 4)), [120])
 
 
 class Residual(nn.Module):
@@ -84,8 +83,8 @@ def test_the_end_of_the_pool(select):
     assert len(select(POOL[:0], LABELLED, 10)) == 0
 
 
-def test_positions_and_not_index_labels(select):
-    frame = pd.DataFrame(POOL, index=RANDOM.integers(500, 510, 120))
+def test_positions_and_not_index_labels(select, random):
+    frame = pd.DataFrame(POOL, index=random.integers(500, 510, 120))
     assert select(frame, LABELLED, 8).tolist() == select(POOL, LABELLED, 8).tolist()
 
 
@@ -100,18 +99,23 @@ def test_labels_given_twice_count_once(select):
     assert select(POOL, np.tile(LABELLED, (2, 1)), 8).tolist() == select(POOL, LABELLED, 8).tolist()
 
 
-@pytest.mark.parametrize("name", DIVERSE)
-@pytest.mark.parametrize("given", [False, True])
-def test_no_labels_and_five_clusters_give_one_from_each(name, given):
-    centres = 30 * np.r_[np.eye(4), -np.ones((1, 4))]
-    pool = centres.repeat(24, axis=0) + 0.1 * POOL
-    assert sorted(dal.select(network() if given else None, pool, None, 5, name) // 24) == [
-        0,
-        1,
-        2,
-        3,
-        4,
-    ]
+@pytest.mark.parametrize(("name", "module"), [*((n, network()) for n in DIVERSE), ("best", None)])
+def test_five_clusters_give_a_row_from_each_that_has_no_label(name, module):
+    pool = 30 * np.r_[np.eye(4), -np.ones((1, 4))].repeat(24, axis=0) + 0.1 * POOL
+    assert sorted(dal.select(module, pool, None, 5, name) // 24) == [0, 1, 2, 3, 4]
+    if module:
+        assert sorted(dal.select(module, pool, pool[:1], 4, name) // 24) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("name", sorted(set(STRATEGIES) - set(FOR_CLASSES)))
+def test_in_a_campaign_picks_are_new_distinct_seeded_and_end_with_the_pool(name):
+    goal = {"maximize" if name == "improvement" else "target": "y"}
+    table = pd.DataFrame(POOL[:30]).add_prefix("x").assign(y=pd.Series(POOL[:15, 0]))
+    quick = {"train.steps": 20, "train.min_epochs": 0, "model.hidden": [16]}
+    first, twin = (dal.Campaign(table, **goal, strategy=name, settings=quick) for _ in range(2))
+    rows = first.suggest(10)["row"].tolist()
+    assert rows == twin.suggest(10)["row"].tolist()
+    assert sorted([*rows, *first.suggest(10)["row"]]) == list(range(15, 30))
 
 
 def test_copies_of_the_most_uncertain_row_fill_mcdue_but_not_the_default():

@@ -25,8 +25,8 @@ from dal.tutor.data import prepare
 from dal.tutor.fitting import GRID
 from dal.tutor.teachers import blend_weights
 
-RANDOM = np.random.default_rng(0)
-ROWS, NEW = RANDOM.normal(size=(200, 3)) @ RANDOM.normal(size=(3, 3)), RANDOM.normal(size=(20, 3))
+ROWS, MIXING, NEW = np.split(np.random.default_rng(0).normal(size=(223, 3)), [200, 203])
+ROWS = ROWS @ MIXING
 
 
 def material(frame):
@@ -47,18 +47,18 @@ def test_densities_equal_scipys():
     assert fit.aic(ROWS) == pytest.approx(theirs.aic(ROWS))
 
 
-def test_kernel_scores_are_exact_in_high_dimensions():
-    centres, new = RANDOM.normal(size=(30, 150)), RANDOM.normal(size=(5, 150))
+def test_kernel_scores_are_exact_in_high_dimensions(random):
+    centres, new = random.normal(size=(30, 150)), random.normal(size=(5, 150))
     each = [stats.norm(centre, 0.2).logpdf(new).sum(1) for centre in centres]
     expected = np.logaddexp.reduce(each) - np.log(30)
     np.testing.assert_allclose(densities.Kernels(centres, 0.2).log_density(new), expected)
 
 
-def test_tuning_finds_planted_clusters_and_samples_follow_them():
-    rows = RANDOM.normal(size=(600, 2)) * 0.2 + 5 * RANDOM.integers(3, size=(600, 1))
+def test_tuning_finds_planted_clusters_and_samples_follow_them(random):
+    rows = random.normal(size=(600, 2)) * 0.2 + 5 * random.integers(3, size=(600, 1))
     fit = densities.tuned_mixture(rows[:400], rows[400:], seed=0)
     assert len(fit.shares) in (3, 4)
-    drawn = fit.sample(20_000, RANDOM)
+    drawn = fit.sample(20_000, random)
     np.testing.assert_allclose(np.cov(drawn.T), np.cov(rows[:400].T), rtol=0.05)
     assert abs(np.corrcoef(np.arange(20_000), drawn[:, 0])[0, 1]) < 0.03  # not sorted by component
     assert 0.04 < densities.tuned_kernels(rows[:400], rows[400:]).bandwidth < 0.2
@@ -92,10 +92,10 @@ def test_a_table_with_no_room_between_its_rows_still_gives_as_many_as_asked():
     assert local.local_rows(data, 500, np.random.default_rng(0)).shape == (500, data.x.shape[1])
 
 
-def test_awkward_columns_keep_their_nature(sample):
+def test_awkward_columns_keep_their_nature(sample, random):
     frame = designs(500).drop(columns="yield")
     frame = frame.assign(
-        fixed=7.25, twin=frame["heat"], code=pd.Categorical(RANDOM.choice([0, 10, 20], 500))
+        fixed=7.25, twin=frame["heat"], code=pd.Categorical(random.choice([0, 10, 20], 500))
     )
     frame.loc[3:7, "solvent"] = "rare"
     made = sample(frame.assign(name=[f"id-{i}" for i in range(500)]))
@@ -109,20 +109,20 @@ def test_awkward_columns_keep_their_nature(sample):
     assert 0 < made["dose"].isna().mean() < 0.6 and made.drop(columns="dose").notna().all(axis=None)
 
 
-def test_ten_rows_of_thirty_columns(sample):
-    made = sample(pd.DataFrame(RANDOM.normal(size=(10, 30))).add_prefix("x"))
+def test_ten_rows_of_thirty_columns(sample, random):
+    made = sample(pd.DataFrame(random.normal(size=(10, 30))).add_prefix("x"))
     assert made.shape == (4000, 30) and np.isfinite(made).all(axis=None) and (made.std() > 0).all()
 
 
 def planted():
-    sugar = RANDOM.uniform(60, 200, 600)
+    sugar = random.uniform(60, 200, 600)
     columns = {
         "sugar": sugar,
-        "age": RANDOM.uniform(20, 80, 600),
+        "age": random.uniform(20, 80, 600),
         "ill": np.where(sugar > 140, "yes", "no"),
     }
     frame = pd.DataFrame(
-        columns | {"eyes": RANDOM.choice(["brown", "blue", "green"], 600, p=[0.6, 0.3, 0.1])}
+        columns | {"eyes": random.choice(["brown", "blue", "green"], 600, p=[0.6, 0.3, 0.1])}
     )
     return frame, *material(frame)
 
@@ -168,19 +168,19 @@ def test_the_kernel_machine_equals_kernel_ridge_and_learns_its_metric():
     assert model.metric[0].norm() > 2 * model.metric[1:].norm(dim=1).max()
 
 
-def test_blend_weights_recover_a_planted_mix():
-    scores = RANDOM.normal(size=(3, 4000, 4))
+def test_blend_weights_recover_a_planted_mix(random):
+    scores = random.normal(size=(3, 4000, 4))
     logits = 2 * scores[0] + 0.5 * scores[1]
-    y = np.eye(4)[(logits + RANDOM.gumbel(size=logits.shape)).argmax(1)]
+    y = np.eye(4)[(logits + random.gumbel(size=logits.shape)).argmax(1)]
     np.testing.assert_allclose(blend_weights(scores, y), [2, 0.5, 0], atol=0.12)
     np.testing.assert_allclose(
         blend_weights(scores[..., :1], logits[:, :1] / 2.5), [0.8, 0.2, 0], atol=0.02
     )
 
 
-def test_a_blend_of_members_that_nearly_agree_goes_to_the_one_that_is_right():
-    y = RANDOM.normal(size=(1000, 1)) * 0.01
-    scores = y + RANDOM.normal(size=(3, 1000, 1)) * np.array([1e-4, 2e-3, 2e-3])[:, None, None]
+def test_a_blend_of_members_that_nearly_agree_goes_to_the_one_that_is_right(random):
+    y = random.normal(size=(1000, 1)) * 0.01
+    scores = y + random.normal(size=(3, 1000, 1)) * np.array([1e-4, 2e-3, 2e-3])[:, None, None]
     np.testing.assert_allclose(blend_weights(scores, y), [1, 0, 0], atol=0.02)
 
 

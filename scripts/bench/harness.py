@@ -1,17 +1,28 @@
 """Calling a peer, running an experiment, and writing a table."""
 
 import hashlib
+import io
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import torch
+from threadpoolctl import threadpool_limits
 
 from dal.files import write
+from dal.report.stats import geometric_mean
 from dal.tables.writing import csv_text
+
+RELEASED = "2e01798"
 
 
 def peer(options, job, **given):
@@ -34,8 +45,21 @@ def ask(options, job, **arguments):
     return task
 
 
-def answers(options, tasks):
-    """The result of each task, by its key. Peers are slow, so those in the cache are reused."""
+@contextmanager
+def one_thread():
+    """As the peers' workers have."""
+    before = torch.get_num_threads()
+    with threadpool_limits(1):
+        torch.set_num_threads(1)
+        yield
+    torch.set_num_threads(before)
+
+
+def answers(options, tasks, *, fresh=False):
+    """The result of each task, by its key. Peers are slow, so those in the cache are reused,
+    unless they are to be timed."""
+    for task in tasks.values() if fresh else ():
+        task.with_suffix(".json").unlink(missing_ok=True)
     if open_tasks := [task for task in tasks.values() if not task.with_suffix(".json").exists()]:
         here = Path(__file__).parent
         environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(here / "../../src")}
@@ -55,3 +79,39 @@ def experiment(options, name, *overrides):
 def show(options, name, table):
     write(options.out / f"{name}.csv", csv_text(table))
     print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
+
+
+def released(options):
+    """The environment in which `python -m dal` is the released commit."""
+    folder = options.cache.resolve() / RELEASED
+    if not folder.exists():
+        packed = subprocess.run(["git", "archive", RELEASED], check=True, capture_output=True)
+        with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
+            archive.extractall(folder, filter="data")
+        shutil.copytree(folder / "conf", folder / "src/dal/conf")
+    return os.environ | {"PYTHONPATH": str(folder / "src")}
+
+
+def command_cost(*words, environment=None):
+    """The seconds and the peak megabytes of one whole `dal` process."""
+    began = time.perf_counter()
+    command = [sys.executable, "-m", "dal", *map(str, words)]
+    process = subprocess.Popen(command, env=environment, stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"dal {words[0]} failed.")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def with_means(table, groups):
+    """A table with a row for each problem, and then the geometric means of each named group."""
+    means = {
+        name: table[table.index.isin(members)].apply(lambda own: geometric_mean(own.dropna()))
+        for name, members in groups.items()
+    }
+    return pd.concat([table, pd.DataFrame(means).T]).rename_axis("problem").reset_index()
+
+
+def tuned_and_held_out(names, held_out):
+    tuned = [name for name in names if name not in held_out]
+    return {"tuned on": tuned, "held out": list(held_out), "all": list(names)}

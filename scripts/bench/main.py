@@ -4,14 +4,32 @@ import argparse
 from datetime import datetime
 from pathlib import Path
 
+import best_rows
+import commands
+import few_labels
 import labels
+import many_labels
 import small
+import spaces
 import speed
 import torch
 
 from dal.nets.device import pick_device
 
 PARTS = {
+    "few_labels": few_labels.main,
+    "few_peers": few_labels.beside_peers,
+    "many_labels": many_labels.beside_plain,
+    "savings": many_labels.beside_released,
+    "best_rows": best_rows.main,
+    "round_time": best_rows.round_time,
+    "published": best_rows.beside_published,
+    "spaces": spaces.main,
+    "choice_time": spaces.choice_time,
+    "design": spaces.beside_latin_hypercube,
+    "commands": commands.beside_released,
+    "library": commands.library,
+    "workers": commands.workers,
     "mcdue": speed.mcdue,
     "maxmin": speed.maxmin,
     "lcmd": speed.lcmd,
@@ -30,6 +48,7 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="auto")
     parser.add_argument("--repeats", type=int, default=5, help="the most that a peer is given")
     parser.add_argument("--out", type=Path, default=f"outputs/bench-{datetime.now():%F_%H-%M-%S}")
+    parser.add_argument("--cache", type=Path, default="outputs/peer-cache", help="peers' results")
     options = parser.parse_args()
     options.device = str(pick_device(options.device))
     torch.set_flush_denormal(True)

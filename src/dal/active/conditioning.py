@@ -15,8 +15,8 @@ class Conditioned:
     What they explain of the covariance is `factor.T @ factor`, which grows by a row for each.
     """
 
-    def __init__(self, surrogate: Surrogate, x: np.ndarray, pending: np.ndarray, room: int) -> None:
-        self.posterior = posterior = surrogate.posterior(np.concatenate([x, pending]))
+    def __init__(self, surrogate: Surrogate, x: np.ndarray, pending: np.ndarray, room: int, near: float | None = None) -> None:
+        self.posterior = posterior = surrogate.posterior(np.concatenate([x, pending]), near)
         every = torch.arange(len(x) + len(pending), device=posterior.mean.device)
         self.rows, underway = every[: len(x)], every[len(x) :]
         self.noise = posterior.noise + JITTER * posterior.variance.max() + 1e-300

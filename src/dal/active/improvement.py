@@ -31,6 +31,7 @@ class Policy:
     boldness: float = 1.0
     bar: float = 1.0
     believe: bool = True
+    tangent: bool = True
 
 
 TO_OPTIMISE = Policy()
@@ -60,7 +61,8 @@ class Improvement:
     Measured rows count at the model's estimate, so that a lucky reading does not set the bar.
     """
 
-    def __init__(self, state: Round, policy: Policy = TO_OPTIMISE) -> None:
+    def __init__(self, state: Round, policy: Policy | None = None) -> None:
+        policy = policy or TO_OPTIMISE
         self.goals, self.policy, self.pending = modelled_goals(state), policy, state.pending[:0]
         self.surrogates = {name: state.surrogates[name] for name in self.goals.targets}
         self.success = log_success_weight(state.domain, state.measured, state.failed, state.seed)
@@ -80,7 +82,21 @@ class Improvement:
             self.boxes = Boxes.above(np.quantile(utilities[feasible], policy.bar, axis=0))
         else:
             self.boxes = Boxes.above(utilities.min(0) - 3 * self.scale)
+        self.thresholds = self._thresholds() if policy.tangent else {}
         self.add_pending(state.pending)
+
+    def _thresholds(self) -> dict[str, float]:
+        """For each target that has one, the single value that a row must pass."""
+        found = {
+            own.target: own.low if own.high == np.inf else own.high
+            for own in self.goals.limits
+            if np.isinf([own.low, own.high]).any()
+        }
+        for own in self.goals.objectives:
+            found.pop(own.target, None)
+            if (sense := self.goals.sense(own.target)) and len(self.goals.objectives) == 1:
+                found[own.target] = sense * float(self.boxes.lower[0, 0])
+        return found
 
     def predict(self, x: np.ndarray) -> dict[str, np.ndarray]:
         return {name: surrogate.predict(x) for name, surrogate in self.surrogates.items()}
@@ -98,7 +114,7 @@ class Improvement:
 
     def conditioned(self, x: np.ndarray, room: int = 0) -> dict[str, Conditioned]:
         underway = np.concatenate([self.pending, self.failed])
-        return {name: Conditioned(own, x, underway, room) for name, own in self.surrogates.items()}
+        return {name: Conditioned(own, x, underway, room, self.thresholds.get(name)) for name, own in self.surrogates.items()}
 
     def log_gain(self, posteriors: dict[str, Conditioned]) -> np.ndarray:
         beliefs: Beliefs = {

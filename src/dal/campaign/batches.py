@@ -67,7 +67,9 @@ def locate(
     fresh = same.copy()
     fresh[same] = ~measured[claimed[same]]
     looked_up = np.flatnonzero(~fresh | pd.Index(claimed).duplicated())
-    for line, rows in zip(looked_up, _with_same_cells(cells.iloc[looked_up], known), strict=True):
+    for line, rows in zip(
+        looked_up.tolist(), _with_same_cells(cells.iloc[looked_up], known), strict=True
+    ):
         # A row's twins in the first table are runs of their own, and not its replicates.
         twins[line] += [row for row in rows if row >= numbered] if same[line] else rows
 

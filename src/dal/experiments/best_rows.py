@@ -46,7 +46,7 @@ class Judge:
         self.reference = np.median(allowed, axis=0)
         self.volume = hypervolume(allowed, self.reference) or np.nan
 
-    def _top_found(self, scores: np.ndarray, count: int) -> int:
+    def top_found(self, scores: np.ndarray, count: int) -> int:
         """How many of the `count` best rows these are. Rows that tie stand in for each other."""
         top = self.descending[:count]
         return int(
@@ -61,8 +61,8 @@ class Judge:
         return {
             "best": float(self.values[rows[scores.argmax()]]) if len(rows) else np.nan,
             "rank": int((self.descending > best).sum()) + 1,
-            "top_share": self._top_found(scores, top) / min(top, len(measured)),
-            "top_100": self._top_found(scores, 100),
+            "top_share": self.top_found(scores, top) / min(top, len(measured)),
+            "top_100": self.top_found(scores, 100),
             "hypervolume": hypervolume(self.utilities[rows], self.reference) / self.volume,
             "gain_left": float(self.descending[0] - best) if len(rows) else np.nan,
         }

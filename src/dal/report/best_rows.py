@@ -85,7 +85,7 @@ def _summary_lines(name: str, scope: pd.DataFrame, regret: str) -> Iterator[dict
 
 
 def _summary(metrics: pd.DataFrame, regret: str) -> Table:
-    lines: list[Any] = []
+    lines: list[dict[str, object]] = []
     for name, scope in _scopes(metrics):
         parts = list(scope.groupby("dataset", sort=False))
         for dataset, rows in parts + [(name, scope)] * (len(parts) > 1):

@@ -109,7 +109,9 @@ class Blend:
     def predict(self, x: np.ndarray) -> np.ndarray:
         return np.sum([weight * part.predict(x) for weight, part in self.parts], axis=0)
 
-    def posterior(self, x: np.ndarray) -> Posterior:
+    def posterior(self, x: np.ndarray, near: float | None = None) -> Posterior:
+        if self._alone:
+            return self._alone.posterior(x, near)
         source = self.gp or self._lead
         inner = source.posterior(x)
         mean = torch.zeros_like(inner.mean)

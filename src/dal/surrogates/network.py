@@ -109,7 +109,7 @@ class NetworkSurrogate:
     def _linearised(self) -> LinearisedNetwork:
         return LinearisedNetwork.fit(self)
 
-    def posterior(self, x: np.ndarray) -> Posterior:
+    def posterior(self, x: np.ndarray, near: float | None = None) -> Posterior:
         return self._linearised.posterior(self, x)
 
 

@@ -107,8 +107,9 @@ class Surrogate(Protocol):
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The mean, (rows,), or the probabilities of the sorted classes, (rows, classes)."""
 
-    def posterior(self, x: np.ndarray) -> Posterior:
-        """For a numeric target."""
+    def posterior(self, x: np.ndarray, near: float | None = None) -> Posterior:
+        """For a numeric target. A skewed belief becomes the normal around its prediction or, given
+        `near`, the normal that has the same chance to pass that value."""
 
     def refit(self, subsets: Sequence[np.ndarray]) -> Sequence["Surrogate"]:
         """The same recipe on each of these subsets of the labelled rows, fitted in one stack."""

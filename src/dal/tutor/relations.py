@@ -75,7 +75,7 @@ def _lookups(real: pd.DataFrame) -> dict[str, str]:
 def _sums(numbers: pd.DataFrame) -> dict[str, tuple[float, pd.Series]]:
     """In a QR decomposition, a column that the earlier ones explain has no diagonal left."""
     centred, deviations = numbers - numbers.mean(), numbers.std(ddof=0)
-    left = np.abs(np.linalg.qr(centred / deviations, "r").diagonal()) / np.sqrt(len(numbers))
+    left = np.abs(np.diag(np.linalg.qr(centred / deviations, "r"))) / np.sqrt(len(numbers))
     free, found = numbers.columns[left >= TIGHT], {}
     for name in numbers.columns[left < TIGHT]:
         scaled = np.linalg.lstsq(centred[free] / deviations[free], centred[name])[0]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from dal.surrogates.gp.inputs import KernelInputs
-from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
+from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp, warp
 from dal.surrogates.gp.priors import Member
 
 
@@ -40,6 +40,13 @@ class LabelWarp:
         growth, unit = bent.exp(), self.span / torch.expm1(self.w)
         values = self.low + unit * (growth * (1 + exponent - bent) - 1)
         return values, unit * growth * self.w * self.scale
+
+    def tangent(self, latent: Tensor, value: float) -> tuple[Tensor, Tensor]:
+        """The same for the tangent at this value of the target."""
+        share = self.w.new_tensor(self.shares(np.array(value)).clip(0, 1))
+        touching = (warp(share, self.w) - self.centre) / self.scale
+        values, slopes = self(touching)
+        return values + slopes * (latent - touching), slopes.expand_as(latent)
 
 
 class Moments(NamedTuple):
@@ -109,11 +116,11 @@ class Mixture:
 
     def held_out(self, labels: np.ndarray, rows: np.ndarray) -> Moments:
         """At these labelled rows, from all the others, with the hyperparameters as they are."""
-        warp, places = self.label_warp, self.tensor(rows)
-        latent = extended_warp(self.tensor(warp.shares(labels[rows])), warp.w) - warp.centre
+        bend, places = self.label_warp, self.tensor(rows)
+        latent = extended_warp(self.tensor(bend.shares(labels[rows])), bend.w) - bend.centre
         covariance = torch.linalg.inv(self.root[..., places].mT @ self.root[..., places])
-        latent = latent / warp.scale - (covariance @ self.alpha[:, places, None])[..., 0]
-        values, slopes = warp(latent)
+        latent = latent / bend.scale - (covariance @ self.alpha[:, places, None])[..., 0]
+        values, slopes = bend(latent)
         mean, variance = self.weights @ values, (covariance.diagonal(0, 1, 2) - self.noise).relu()
         spread = slopes.square() * variance + (values - mean).square()
         parts = mean, self.weights @ spread, self.weights @ (slopes.square() * self.noise)
@@ -121,13 +128,15 @@ class Mixture:
 
 
 class MixturePosterior:
-    """A normal with the mixture's moments. Each member's label warp is linearised at its mean."""
+    """A normal with the mixture's moments. Each member's label warp is linearised at its mean, or
+    at the target's value `near`."""
 
-    def __init__(self, mixture: Mixture, x: np.ndarray) -> None:
+    def __init__(self, mixture: Mixture, x: np.ndarray, near: float | None = None) -> None:
         self.mixture, self.x, self.rows = mixture, x, mixture.embed(x)
         cross, weights = mixture.cross(x, self.rows), mixture.weights
         self.explained = cross @ mixture.root.mT
-        values, self.slopes = mixture.label_warp((cross @ mixture.alpha[..., None])[..., 0])
+        means, bend = (cross @ mixture.alpha[..., None])[..., 0], mixture.label_warp
+        values, self.slopes = bend(means) if near is None else bend.tangent(means, near)
         self.mean = weights @ values
         self.offsets = values - self.mean
         latent = mixture.kernel.diagonal(self.rows) - self.explained.square().sum(-1)

@@ -52,6 +52,7 @@ class Recipe:
     noise: tuple[float, float] = (-4.0, 2.5)
     input_warp: float = 1.2
     label_warp: float = 1.0
+    lean: float = 0.0
     temperature: float = 3.0
     first_step: float = 0.25
 

@@ -41,8 +41,8 @@ class GaussianProcess:
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.mixture.predict(x)
 
-    def posterior(self, x: np.ndarray) -> Posterior:
-        return MixturePosterior(self.mixture, x)
+    def posterior(self, x: np.ndarray, near: float | None = None) -> Posterior:
+        return MixturePosterior(self.mixture, x, near)
 
     def encode(self, x: np.ndarray) -> Tensor:
         return self.data.domain.encode(x)
@@ -126,7 +126,7 @@ def _fit(
             rows = np.random.default_rng(data.seed).permutation(rows)[:MOST_LABELS]
         inputs = domain.cached(KernelInputs, KernelInputs.of)
         own = members[:2] if len(rows) > TUNING_ROWS else members
-        labelled.append(Labelled(inputs, data.x[rows], data.labels[rows].astype(float), own))
+        labelled.append(Labelled(inputs, data.x[rows], data.labels[rows].astype(float), own, data.sense))
         used.append(rows)
     device = sets[0].domain.device
     device = torch.device("cpu") if device.type == "mps" else device  # which has no float64

@@ -27,6 +27,7 @@ class Labelled:
     x: np.ndarray
     labels: np.ndarray
     members: Sequence[Member] = MEMBERS
+    sense: int = 0
 
     @property
     def label_range(self) -> tuple[float, float]:
@@ -80,6 +81,7 @@ def _fit_stack(sets: Sequence[Labelled], recipe: Recipe, device: torch.device) -
     prior = Prior(recipe, members, len(inputs.numbers), len(inputs.channels), device)
     bound = prior.zeros() + 8
     bound[..., -1] = bound.new_tensor([[own.warp_bound / recipe.label_warp] for own in sets])
+    prior.mean[..., -1] -= recipe.lean * bound.new_tensor([[own.sense] for own in sets])
     theta, losses = _optimise(prior, batch, recipe, bound)
     if (size := max(len(own.x) for own in sets)) > TUNING_ROWS:
         batch = _batch(sets, size, device)

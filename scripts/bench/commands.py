@@ -1,0 +1,73 @@
+"""Whole commands: their time beside the released commit, their memory, and busy workers."""
+
+import json
+import os
+import sys
+
+import numpy as np
+import pandas as pd
+from few_labels import rmse
+from harness import command_cost, released, show
+
+import dal
+from dal.files import write
+
+SLEEPER = """\
+import json, random, sys, time
+row, began = json.load(sys.stdin), time.time()
+time.sleep(random.Random(str(row)).uniform(5, 15))
+print(began, time.time(), file=open(sys.argv[1], "a"))
+print(sum((value - 0.3) ** 2 for value in row.values()))
+"""
+
+
+def _table(rows, columns, labels):
+    x = np.random.default_rng(0).random((rows, columns)).round(4)
+    table = pd.DataFrame(x).add_prefix("x").eval("y = sin(3 * x0) + x1 * x2 + exp(x3)")
+    return table.assign(y=table["y"][:labels]), table["y"]
+
+
+def beside_released(options):
+    """The least of three tries, by turns."""
+    options.out.mkdir(parents=True, exist_ok=True)
+    path, lines = options.out / "table.csv", []
+    jobs = [("suggest", 2050, 8, 50, 3), ("fit", 2050, 8, 50, 3), ("suggest", 101_000, 20, 1000, 1)]
+    for verb, rows, columns, labels, tries in jobs:
+        _table(rows, columns, labels)[0].to_csv(path, index=False)
+        seconds = {"now": [], "released": []}
+        for version in list(seconds) * tries:
+            out = options.out / f"{verb}-{version}{'.csv' * (verb == 'suggest')}"
+            words = [verb, path, "--target", "y", "--out", out, "--force"]
+            environment = released(options) if version == "released" else os.environ
+            count = ["--count", 10] * (verb == "suggest")
+            seconds[version].append(command_cost(*words, *count, environment=environment)[0])
+        lines.append({"work": f"{verb}, {labels} labels"} | {k: min(v) for k, v in seconds.items()})
+    show(options, "commands", pd.DataFrame(lines).eval("times_faster = released / now"))
+    table, truth = _table(2080, 4, 80)
+    predicted = dal.Campaign(table, target="y").fit().predict(table[80:])["prediction"]
+    share = rmse(predicted, truth[80:]) / truth.std()
+    show(options, "smooth_fit", pd.DataFrame({"RMSE over the target's deviation": [share]}))
+
+
+def library(options):
+    """A goal, with 2,000 labels and up to a million candidates of ten columns."""
+    options.out.mkdir(parents=True, exist_ok=True)
+    path, out, lines = options.out / "library.csv", options.out / "screened.csv", []
+    for rows in (100_000, 1_000_000):
+        _table(rows, 10, 2000)[0].to_csv(path, index=False)
+        words = ["suggest", path, "--maximize", "y", "--count", 96, "--out", out, "--force"]
+        lines.append((rows, *command_cost(*words)))
+    show(options, "library", pd.DataFrame(lines, columns=["rows", "seconds", "MB"]))
+
+
+def workers(options):
+    """120 runs of 5 to 15 s on eight workers, from the first start to the last."""
+    space, program, times = (options.out / name for name in ("space.yaml", "sleep.py", "times"))
+    write(space, json.dumps({"inputs": {name: {"min": 0, "max": 1} for name in "abcdef"}}))
+    write(program, SLEEPER)
+    words = ["--minimize", "y", "--budget", 120, "--jobs", 8, "--out", options.out / "loop.csv"]
+    command_cost("loop", space, *words, "--command", f"{sys.executable} -S {program} {times}")
+    starts, ends = np.loadtxt(times).T
+    busy = (ends.clip(max=starts.max()) - starts).sum() / (8 * np.ptp(starts))
+    whole = (ends - starts).sum() / (8 * (ends.max() - starts.min()))
+    show(options, "workers", pd.DataFrame({"busy": [busy], "with the last runs' tail": [whole]}))
