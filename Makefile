@@ -7,7 +7,7 @@ BIN := .venv/bin
 .PHONY: demo test lint bench reproduce
 
 demo: .venv/.dal
-	$(BIN)/dal run
+	$(BIN)/dal run experiment=first_look
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2
@@ -19,7 +19,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 reproduce: .venv/.dal
-	$(BIN)/python scripts/reproduce.py --budget $(BUDGET) --device $(DEVICE)
+	$(BIN)/python scripts/reproduce.py --budget $(BUDGET) --device $(DEVICE) $(STUDIES)
 
 bench: .venv/.dal .venv-bench/.peers
 	$(BIN)/python scripts/bench/main.py --device $(DEVICE) $(PARTS)
@@ -29,7 +29,7 @@ bench: .venv/.dal .venv-bench/.peers
 	touch $@
 
 .venv/.dal: .venv/.torch pyproject.toml requirements/pinned.txt
-	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[onnx]'
+	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[onnx,chem]'
 	touch $@
 
 .venv/.dev: .venv/.dal

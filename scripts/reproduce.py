@@ -7,9 +7,12 @@ import argparse
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
@@ -30,8 +33,7 @@ STUDIES = (
     *("tutor_table", "plus_table", "kegg_mcdue", "label_savings", "tutor_data_need", "dolan_more"),
     *("plus_data_need", "plus_ingredients", "strategies", "active_tutor", "plus_regression"),
     *("tutor_ctgan", "tutor_pca", "active_classes", "ablation", "auto_batch", "uncertainty"),
-    "intervals",
-    "tutor_pictures",
+    *("few_labels", "best_rows", "best_rows_library", "intervals", "tutor_pictures"),
 )
 TUTOR_FIT_SECONDS = 30  # on one core; its stages do not grow with the budget
 
@@ -58,6 +60,8 @@ def estimated_hours(name, overrides, device):
     settings, seconds = composed([f"experiment={name}", *overrides]), 0.0
     for dataset in settings.datasets or [settings.dataset.name]:
         for variant in settings.expanded().values():
+            if variant.protocol.startswith("best_rows"):
+                continue  # minutes at any budget
             if "tutor" in variant.protocol or variant.protocol == "pictures":
                 seconds += TUTOR_FIT_SECONDS * variant.repeats
                 continue
@@ -74,6 +78,8 @@ def smaller(name):
     settings = composed([f"experiment={name}"])
     slow = settings.variants or "tutor" in settings.protocol or len(settings.strategies) > 3
     tables = ",".join(settings.datasets[-1 if slow else -2 :])
+    if settings.protocol.startswith("best_rows"):
+        return [f"datasets=[{tables}]", "repeats=2"]
     sizes = (
         "active.pool=1000 active.test=500 active.initial=200 active.batch=100 tutor.labelled=200"
     )
@@ -81,7 +87,7 @@ def smaller(name):
 
 
 def run_study(name, overrides, out, workers):
-    """Its failure, or None. Progress goes to a log, since several studies run at once."""
+    """Its last words if it failed, or None. Progress goes to a log, since several run at once."""
     threads = str(max(1, os.cpu_count() // workers))
     command = [sys.executable, "-m", "dal", "run", f"experiment={name}", f"out={out / name}"]
     log, began = out / "logs" / f"{name}.log", time.monotonic()
@@ -92,7 +98,17 @@ def run_study(name, overrides, out, workers):
             [*command, *overrides], stdout=file, stderr=file, env=environment, check=False
         )
     print(f"{name}: ended after {time.monotonic() - began:.0f} s", file=sys.stderr)
-    return (done.returncode, log.read_text().splitlines()[-1]) if done.returncode else None
+    return log.read_text().splitlines()[-1] if done.returncode else None
+
+
+def has_no_data(name, overrides):
+    """Whether none of the study's data sets can be had. That alone excuses a failure."""
+    settings = composed([f"experiment={name}", *overrides])
+    for dataset in settings.datasets or [settings.dataset.name]:
+        with suppress(MissingDataError):
+            load_dataset(replace(settings.dataset, name=dataset))
+            return False
+    return True
 
 
 def main():
@@ -102,7 +118,13 @@ def main():
     parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, help="by default outputs/reproduce-BUDGET")
     args = parser.parse_args()
-    out, studies = args.out or Path(f"outputs/reproduce-{args.budget}"), args.studies or STUDIES
+    out = args.out or Path(f"outputs/reproduce-{args.budget}")
+    if args.budget == "smoke":  # a check must not pass on the runs of older code
+        out.mkdir(parents=True, exist_ok=True)
+        out = Path(tempfile.mkdtemp(prefix="run-", dir=out))
+    studies = args.studies or [
+        name for name in STUDIES if "ctgan" not in name or find_spec("ctgan")
+    ]
     overrides, device = [f"budget={args.budget}", f"device={args.device}"], pick_device(args.device)
     workers = min(4, os.cpu_count()) if device.type == "cpu" else 1
     if args.budget == "paper":
@@ -121,14 +143,13 @@ def main():
             sys.exit("Interrupted. Give the same command to carry on.")
     failed = {name: end for name, end in zip(studies, ends, strict=True) if end}
     runs, faults = find_runs([out])
-    verdicts = claims.section(runs, {name: message for name, (_, message) in failed.items()})
+    verdicts = claims.section(runs, failed)
     write_report(runs, out, faults, lead=[verdicts])
     print(verdicts.tables[0].rows.to_string(index=False))
-    for name, (_, message) in failed.items():
+    for name, message in failed.items():
         print(f"{name} did not run: {message}")
     print(f"Report: {out / 'report.html'}")
-    # Status 2 is a missing data set or extra, which the report tells of. Any other is a fault.
-    sys.exit(any(status != 2 for status, _ in failed.values()))
+    sys.exit(not all(has_no_data(name, own[name]) for name in failed))
 
 
 if __name__ == "__main__":

@@ -37,10 +37,16 @@ def sealed(tmp_path, monkeypatch):
     monkeypatch.setattr("dal.datasets.download._cache", lambda: tmp_path / "cache")
 
 
+@pytest.fixture(autouse=True)
+def blank_plots(request, monkeypatch):
+    """Drawing takes most of a tiny run's time, so only tests that ask for `drawn` get plots."""
+    if "drawn" not in request.fixturenames:
+        monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *args, **options: None)
+
+
 @pytest.fixture
-def blank_plots(monkeypatch):
-    """Drawing takes most of a tiny run's time, so tests that open no plot go without."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *args, **options: None)
+def drawn():
+    """Plots are really drawn."""
 
 
 @pytest.fixture
@@ -112,7 +118,7 @@ def graded(rows=300, seed=0):
 
 
 @pytest.fixture
-def browser():
+def browser(drawn):
     """Opens a page in Chromium, and checks that it needs no network and fits a phone."""
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("neither chromium nor google-chrome is on the PATH")

@@ -10,7 +10,6 @@ from conftest import designs, without_times
 from dal.campaign.goals import parse_goals
 from dal.experiments.best_rows import Judge, Search
 
-pytestmark = pytest.mark.usefixtures("blank_plots")
 
 LINE = (
     "run experiment=best_rows datasets=[] dataset=table dataset.path=t.csv "
@@ -20,7 +19,9 @@ LINE = (
 
 def test_the_judge():
     results = pd.DataFrame({"y": np.arange(100.0), "z": np.arange(100) % 2})
-    found = Judge(parse_goals(maximize="y", require="z < 1"), results).measure(np.array([99, 96, 10]))
+    found = Judge(parse_goals(maximize="y", require="z < 1"), results).measure(
+        np.array([99, 96, 10])
+    )
     assert [found[key] for key in ("best", "rank", "gain_left")] == [96, 2, 2]
     assert found["top_share"] == 1 / 3 and found["hypervolume"] == (96 - 49) / (98 - 49)
 
@@ -32,7 +33,9 @@ def test_it_beats_random_and_hidden_results_never_reach_a_choice(dal):
     ranks = without_times("a").query("round == 2").groupby("strategy")["rank"].max()
     assert ranks["best"] == 1 < ranks["random"]
     assert {"best so far", "top", "dolan-more"} <= {
-        word for word in ("best so far", "top", "dolan-more") if word in Path("a/report.html").read_text().lower()
+        word
+        for word in ("best so far", "top", "dolan-more")
+        if word in Path("a/report.html").read_text().lower()
     }
     picks = pd.read_csv("a/picks.csv")
     hidden = ~table.index.isin(picks.query("round < 2 and strategy == 'best'")["row"])

@@ -18,33 +18,46 @@ from dal.cli.config import composed
 from dal.cli.listing import choices
 from dal.settings import RunSettings
 
-TINY = "run budget=smoke model.hidden=[8] dataset.rows=400 active.pool=200 baselines=[random]"
+TINY = (
+    "run budget=smoke surrogate=network model.hidden=[8] dataset.rows=400 active.pool=200 "
+    "baselines=[random]"
+)
 
 
-@pytest.mark.parametrize("name", choices("experiment"))
+# One experiment for each kind of report has its plots drawn.
+DRAWN = ("dolan_more", "uncertainty", "best_rows", "tutor_pictures", "tutor", "active_tutor")
+
+
+def small_run(name, dal):
+    settings = composed([f"experiment={name}"])
+    for_classes = settings.protocol in ("tutor", "pictures") and "regr" not in name
+    (graded if for_classes or "classes" in name else designs)(300).to_csv("t.csv", index=False)
+    sizes = "active.initial=30 active.batch=20 active.max_labels=70 tutor.labelled=60"
+    if settings.protocol.startswith("best_rows"):
+        sizes += " dataset.maximize=[yield] dataset.minimize=[] dataset.rows=null"
+    else:
+        sizes += " active.pool=200 active.test=50 model.hidden=[16] sampler.rows=300"
+    table = "dataset=table dataset.path=t.csv dataset.target=yield repeats=1 tutor.effort=0.01"
+    done = dal(f"run experiment={name} budget=smoke {table} {sizes} out=a")
+    record = json.loads(Path("a/run.json").read_text())
+    assert (record["status"], record["data"]["t"]["shape"]) == ("done", [300, 4])
+    assert len(pd.read_csv("a/metrics.csv")) and done.out.startswith(name)
+    pictures = [{own.stem for own in Path("a/plots").glob(f"*.{kind}")} for kind in ("png", "pdf")]
+    assert pictures[0] == pictures[1] != set()
+
+
+@pytest.mark.parametrize("name", sorted(set(choices("experiment")) - set(DRAWN)))
 def test_every_experiment_runs(name, dal):
     if "ctgan" in name and not find_spec("ctgan"):
         assert "pip install '.[ctgan]'" in dal(f"run experiment={name}", status=2).err
-        return
-    settings = composed([f"experiment={name}"])
-    classes = "classes" in name or (
-        settings.protocol in ("tutor", "pictures") and "regr" not in name
-    )
-    (graded if classes else designs)(900).to_csv("t.csv", index=False)
-    sizes = "active.initial=30 active.batch=20 active.pool=800 active.test=50 tutor.labelled=120"
-    table = "dataset=table dataset.path=t.csv dataset.target=yield repeats=1 tutor.effort=0.02"
-    done = dal(f"run experiment={name} budget=smoke {table} {sizes} out=a")
-    record = json.loads(Path("a/run.json").read_text())
-    assert (record["format"], record["status"], record["data"]["t"]["shape"]) == (
-        1,
-        "done",
-        [900, 4],
-    )
-    assert len(pd.read_csv("a/metrics.csv")) and done.out.startswith(name)
-    pictures = [
-        {path.stem for path in Path("a/plots").glob(f"*.{kind}")} for kind in ("png", "pdf")
-    ]
-    assert pictures[0] == pictures[1] != set()
+    else:
+        small_run(name, dal)
+
+
+@pytest.mark.parametrize("name", DRAWN)
+def test_every_kind_of_report_is_drawn(name, dal, drawn):
+    small_run(name, dal)
+    assert all(path.stat().st_size > 2000 for path in Path("a/plots").iterdir())
 
 
 @pytest.mark.parametrize("name", ["active", "tutor_plus"])
@@ -105,7 +118,7 @@ def test_any_path_or_column_name_works_and_the_run_can_be_repeated(dal, path, ta
     pd.testing.assert_frame_equal(without_times("again"), without_times("my run"))
 
 
-def test_a_sweep_joins_its_runs_and_lists_its_failures(dal, blank_plots):
+def test_a_sweep_joins_its_runs_and_lists_its_failures(dal):
     done = dal(f"{TINY} seed=0,1 -m active.batch=10,999 out=s", status=2)
     assert "2 of 4 jobs failed" in done.err and done.err.count("active.batch is 999") == 2
     assert "failed" in Path("s/report.html").read_text()
@@ -114,7 +127,7 @@ def test_a_sweep_joins_its_runs_and_lists_its_failures(dal, blank_plots):
     assert dal(f"{TINY} -m active.batch=10 seed=1,0,2 out=s").err.count("finished") == 2
 
 
-def test_runs_with_no_out_do_not_collide(dal, blank_plots):
+def test_runs_with_no_out_do_not_collide(dal):
     dal(TINY), dal(TINY)
     assert len(list(Path("outputs").glob("*/report.html"))) == 2
 

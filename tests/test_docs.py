@@ -1,38 +1,95 @@
 """The docs' commands run, their links lead somewhere, and they name every setting."""
 
+import doctest
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import torch
+
+import dal
+from dal.models.saved import SavedModel
 
 from conftest import ROOT
 from dal.report.runs import flatten
 from dal.settings import RunSettings
 
-TUTORIAL = "docs/tutorial.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return "\n".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+    text = (ROOT / "docs" / page).read_text()
+    return "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL))
 
 
-def test_the_tutorial(monkeypatch):
+@pytest.fixture
+def follow(dal, monkeypatch):
+    """Runs a page's commands as they stand, and those of dal in this process."""
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    script = re.sub(r"(?m)^dal (fit|synth) .*", r"\g<0> tutor.effort=0.15", blocks(TUTORIAL, "sh"))
-    subprocess.run(["sh", "-ec", script], check=True)
-    exec(blocks(TUTORIAL, "python"), found := {})
-    assert len(set(found["rows"])) == 20 and (found["std"] > 0).all()
-    predicted = pd.read_csv("predicted.csv")
-    subprocess.run([sys.executable, "measure.py", "predicted.csv"], check=True)
-    truth = pd.read_csv("predicted.csv")["yield"]
-    assert (predicted["prediction"] - truth).std() < truth.std() / 2
-    assert len(pd.read_csv("shared.csv")) == 500 and "dal_predict" in Path("model.c").read_text()
+
+    def run(page):
+        for part in re.split(r"(?m)^(dal .*)", blocks(page, "sh")):
+            if part.startswith("dal "):
+                dal("", *shlex.split(part)[1:])
+            else:
+                subprocess.run(["sh", "-ec", part], check=True)
+
+    return run
+
+
+def test_the_lab_tutorial(follow):
+    follow("tutorial.md")
+    assert pd.concat(map(pd.read_csv, Path().glob("batch*.csv")))["yield"].max() >= 83
+    assert "Best so far" in Path("page.html").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+def test_the_simulator_tutorial(follow):
+    follow("tutorial_simulator.md")
+    assert float(Path("sag.txt").read_text().split()[0]) == pytest.approx(0.2976, rel=0.02)
+
+
+def test_the_strategy_tutorial(follow):
+    follow("tutorial_strategy.md")
+    metrics = pd.read_csv("sweep/tables/metrics.csv")
+    assert metrics.groupby("strategy")["seed"].nunique().to_dict() == dict.fromkeys(
+        ["mine:spread", "mcdue", "random"], 2
+    )
+
+
+def test_the_python_examples():
+    exec(blocks("python.md", "python") + blocks("architecture.md", "python"), found := {})
+    assert len(set(found["rows"])) == 20 and found["front"]["yield"].max() > 88
+    table = pd.DataFrame({"x": np.arange(30) / 3}).eval("y = x").assign(y=lambda t: t.y[:12:2])
+    campaign = dal.Campaign(table, maximize="y", strategy=found["upper_bound"])
+    assert campaign.suggest(1)["x"][0] > 5
+
+
+@pytest.mark.parametrize("name", [*dal.__all__, "SavedModel"])
+def test_every_public_name_has_an_example_that_runs(name):
+    public = SavedModel if name == "SavedModel" else getattr(dal, name)
+    names = {"dal": dal, "np": np, "pd": pd, "torch": torch}
+    runner = doctest.DocTestRunner()
+    for test in doctest.DocTestFinder().find(public, extraglobs=names):
+        runner.run(test)
+    assert runner.tries and not runner.failures
+
+
+@pytest.mark.parametrize(
+    "verb",
+    ["suggest", "loop", "explain", "fit", "predict", "export", "synth", "run", "report", "list"],
+)
+def test_help_fits_a_screen_and_opens_with_an_example(verb, dal):
+    lines = dal(f"{verb} --help").out.splitlines()
+    assert f"dal {verb} " in lines[0] and "[" not in lines[0] and len(lines) <= 45
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -32,23 +32,23 @@ def page(table, **goals):
 
 
 @pytest.mark.parametrize("labels", [0, 1])
-def test_with_next_to_no_labels(labels, blank_plots):
+def test_with_next_to_no_labels(labels):
     assert "too few for a model" in page(partly(designs(), labels))
 
 
-def test_a_mixture_and_a_slip_are_told_of(blank_plots):
+def test_a_mixture_and_a_slip_are_told_of():
     parts = pd.DataFrame(np.random.default_rng(0).dirichlet([1] * 3, 40), columns=[*"abc"])
     table = parts.assign(y=10 * parts["a"] + 20 * (parts.index == 12) * -1)
     text = page(table, target="y")
     assert "tied" in text and "Check y in the data frame line 13" in text
 
 
-def test_200_inputs_and_few_labels(blank_plots):
+def test_200_inputs_and_few_labels():
     table = pd.DataFrame(np.random.default_rng(0).random((60, 201))).add_prefix("x")
     assert "too few to tell" in page(table.assign(x0=table["x0"][:12]), target="x0")
 
 
-def test_a_rare_class_that_is_missed(dal, blank_plots):
+def test_a_rare_class_that_is_missed(dal):
     table = graded(150)
     table.loc[[3, 30, 60, 90], "yield"] = "rare"
     partly(table, 100).to_csv("t.csv", index=False)
@@ -64,7 +64,13 @@ def test_the_page_in_a_browser(browser):
     table = designs(80).rename(columns={"heat": name}).eval("cost = hours * 2")
     table["solvent"] = table["solvent"].map({"water": "O", "ethanol": "CCO", "acetone": "CC(C)=O"})
     table.loc[30:, ["yield", "cost"]] = np.nan
-    page(table, maximize="yield", minimize="cost", require="cost < 80", settings={"dataset.smiles": "solvent"})
+    page(
+        table,
+        maximize="yield",
+        minimize="cost",
+        require="cost < 80",
+        settings={"dataset.smiles": "solvent"},
+    )
     shown = browser("page.html")
     assert name in shown.locator("body").inner_text() and not shown.locator("[onerror]").count()
     assert "best trade-offs" in shown.locator("body").inner_text()

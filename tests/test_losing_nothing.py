@@ -90,7 +90,7 @@ def test_an_output_that_cannot_be_written_is_found_first(dal, monkeypatch):
     assert "cannot be written" in dal("fit t.csv --target yield --out t.csv/m", status=2).err
 
 
-def test_a_run_or_a_report_spares_the_users_own_files(dal, blank_plots):
+def test_a_run_or_a_report_spares_the_users_own_files(dal):
     dal(f"{TINY} out=run")
     for name, line in (
         ("config.yaml", f"{TINY} out=mine"),

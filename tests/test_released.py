@@ -18,7 +18,6 @@ from dal.cli.listing import choices
 from dal.report.runs import flatten
 from dal.settings import RunSettings
 
-pytestmark = pytest.mark.usefixtures("blank_plots")
 
 RELEASED = ROOT / "tests/fixtures/released"
 INTERFACE = json.loads((RELEASED / "interface.json").read_text())

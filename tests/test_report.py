@@ -180,7 +180,7 @@ def test_the_error_estimate_and_the_coverage_are_judged():
 
 
 @pytest.mark.parametrize("name", ["report.html", "tables/summary.csv", "plots/ratios_d.pdf"])
-def test_a_report_replaces_no_file_of_the_users(dal, blank_plots, name):
+def test_a_report_replaces_no_file_of_the_users(dal, name):
     write_run("r", rounds({"best": [1, 2], "random": [2, 3]}))
     files.write(own := Path("out", name), "mine")
     assert f"{own} is not a file that dal wrote" in dal("report r --out out", status=2).err
@@ -195,7 +195,7 @@ def test_a_report_replaces_no_file_of_the_users(dal, blank_plots, name):
     assert own.read_text() == "edited"
 
 
-def test_a_report_of_the_release_is_replaced(dal, blank_plots):
+def test_a_report_of_the_release_is_replaced(dal):
     shutil.copytree(RELEASED / "finished-active", "r")
     files.write(Path("r/report.html"), "<!doctype html>\n<head><title>dal report</title>")
     files.write(Path("r/tables/summary.csv"), "old")
@@ -219,7 +219,7 @@ def test_a_finished_run_whose_metrics_are_cut_anywhere_or_gone_is_damaged(dal, r
     assert "is damaged: metrics.csv is gone" in dal("report r", status=2).err
 
 
-def test_runs_pool_only_with_their_like_and_count_once(dal, blank_plots):
+def test_runs_pool_only_with_their_like_and_count_once(dal):
     dal(f"{TINY} out=r/a"), dal(f"{TINY} out=r/b"), dal(f"{TINY} train.lr=0.02 out=r/c")
     Path("r/broken").mkdir()
     Path("r/broken/run.json").write_text("{")
@@ -235,7 +235,7 @@ def test_runs_pool_only_with_their_like_and_count_once(dal, blank_plots):
     assert "no run" in dal("report j", status=2).err
 
 
-def test_a_set_that_is_left_out_is_named(dal, blank_plots):
+def test_a_set_that_is_left_out_is_named(dal):
     done = dal(f"{TINY} experiment=dolan_more datasets=[ct,friedman] out=a")
     assert "Left out: ct" in done.out and "Left out: ct" in Path("a/report.html").read_text()
 

@@ -17,7 +17,6 @@ from filelock import FileLock
 
 from conftest import ROOT, designs, graded, spawn, without_times
 
-pytestmark = pytest.mark.usefixtures("blank_plots")
 
 TABLE = "budget=smoke dataset=table dataset.path=t.csv dataset.target=yield"
 ACTIVE = f"run experiment=active {TABLE} model.hidden=[16,16] active.rounds=8"

@@ -78,7 +78,9 @@ def test_a_mistake_is_named_with_its_line(old, new, message):
 
 def test_only_the_constraints_in_conflict_are_named():
     with pytest.raises(DalError) as fault:
-        dal.SearchSpace({name: {"min": 0, "max": 1} for name in "abc"}, ["a > b", "c < 0.5", "b > a"])
+        dal.SearchSpace(
+            {name: {"min": 0, "max": 1} for name in "abc"}, ["a > b", "c < 0.5", "b > a"]
+        )
     assert (
         "a > b" in str(fault.value)
         and "b > a" in str(fault.value)

@@ -45,7 +45,7 @@ def measures(scores, rows):
     judge = Judge(parse_goals(maximize="score"), pd.DataFrame({"score": scores}))
     rows, top = np.asarray(rows), int(np.ceil(0.05 * len(scores)))
     ends = range(START + BATCH, len(rows) + 1, BATCH)
-    found = {"rank": geometric_mean([judge.measure(rows[:end])["rank"] for end in ends])}
+    found = {"rank": geometric_mean(pd.Series([judge.measure(rows[:end])["rank"] for end in ends]))}
     left = top - judge.top_found(scores[rows[:START]], top)
     for picks in (25, 50):
         hits = judge.top_found(scores[rows[: START + picks]], top) - (top - left)

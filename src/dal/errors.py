@@ -8,7 +8,14 @@ T = TypeVar("T")
 
 
 class DalError(ValueError):
-    """A mistake in the input. The command prints it and exits with status 2."""
+    """A mistake in the input. The command prints it and exits with status 2.
+
+    >>> try:
+    ...     dal.SearchSpace({"heat": {"min": 90, "max": 20}})
+    ... except dal.DalError as error:
+    ...     print("heat" in str(error))
+    True
+    """
 
 
 class SettingError(DalError):

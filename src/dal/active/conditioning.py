@@ -15,7 +15,14 @@ class Conditioned:
     What they explain of the covariance is `factor.T @ factor`, which grows by a row for each.
     """
 
-    def __init__(self, surrogate: Surrogate, x: np.ndarray, pending: np.ndarray, room: int, near: float | None = None) -> None:
+    def __init__(
+        self,
+        surrogate: Surrogate,
+        x: np.ndarray,
+        pending: np.ndarray,
+        room: int,
+        near: float | None = None,
+    ) -> None:
         self.posterior = posterior = surrogate.posterior(np.concatenate([x, pending]), near)
         every = torch.arange(len(x) + len(pending), device=posterior.mean.device)
         self.rows, underway = every[: len(x)], every[len(x) :]

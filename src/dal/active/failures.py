@@ -11,6 +11,7 @@ from dal.surrogates.protocol import Domain, TrainingSet
 
 CAUTION = 3  # a failure teaches nothing of the target, so the model's doubt there never shrinks
 MOST_ROWS = 500
+HOPELESS, LAST_RESORT = 0.25, 1000.0  # below this chance a row comes last, whatever it promises
 
 
 def log_success_weight(
@@ -30,6 +31,7 @@ def log_success_weight(
 
     def weight(x: np.ndarray) -> np.ndarray:
         moments = mixture.moments(x)
-        return CAUTION * special.log_ndtr((moments.mean - 0.5) / moments.deviation.clip(0.05))
+        log_chance = special.log_ndtr((moments.mean - 0.5) / moments.deviation.clip(0.05))
+        return CAUTION * log_chance - LAST_RESORT * (log_chance < np.log(HOPELESS))
 
     return weight

@@ -1,8 +1,8 @@
 """A batch for when there is no model yet: it covers every level, and fills the space.
 
-Each pick is one of the rows that bring the most levels not yet seen. Among those it is the one that
-most lowers the energy distance between the batch and the candidates, which makes the batch a set of
-greedy support points (Mak and Joseph, 2018).
+Each pick is one of the rows that bring the most levels not yet seen, and then the most strata of the
+numbers, as in a Latin hypercube. Among those it is the one that most lowers the energy distance
+between the batch and the candidates, as for greedy support points (Mak and Joseph, 2018).
 """
 
 import numpy as np
@@ -14,6 +14,7 @@ from dal.surrogates.protocol import Domain
 
 SAMPLE = 4096
 REFERENCE_ROWS = 1024
+MOST_STRATA = 5
 
 
 def _level_columns(domain: Domain, candidates: np.ndarray) -> list[int]:
@@ -31,6 +32,15 @@ def _sample(levels: np.ndarray, size: int, random: np.random.Generator) -> np.nd
     order = random.permutation(len(levels))
     firsts = [np.unique(column[order], return_index=True)[1] for column in levels.T]
     return order[np.unique(np.concatenate([np.arange(min(size, len(order))), *firsts]))]
+
+
+def _strata(x: np.ndarray, count: int) -> np.ndarray:
+    """Each cell's place among `count` equal shares of its column's different values."""
+    strata = np.empty(x.shape)
+    for out, column in zip(strata.T, x.T, strict=True):
+        values, ranks = np.unique(column, return_inverse=True)
+        out[:] = ranks * min(count, len(values)) // len(values)
+    return strata
 
 
 def _coordinates(domain: Domain, x: np.ndarray) -> np.ndarray:
@@ -51,7 +61,10 @@ def first_batch(
     random, columns = np.random.default_rng(seed), _level_columns(domain, candidates)
     sample = _sample(candidates[:, columns], max(SAMPLE, 2 * count), random)
     x = np.concatenate([candidates[sample], known])
-    points, levels, size = _coordinates(domain, x), x[:, columns], len(sample)
+    points, size = _coordinates(domain, x), len(sample)
+    numbers = [i for i, own in enumerate(domain.schema.columns) if isinstance(own, Number)]
+    levels = np.c_[x[:, columns], _strata(x[:, numbers], min(count + len(known), MOST_STRATA))]
+    worth = np.r_[np.full(len(columns), len(numbers) + 1), np.ones(len(numbers))]
     norms = np.square(points).sum(1)
 
     def distances(rows: np.ndarray) -> np.ndarray:
@@ -72,7 +85,7 @@ def first_batch(
     for row in range(size, len(x)):
         take(row)
     for taken in range(len(known), len(known) + min(count, size)):
-        priority = np.where(is_picked, -2, np.where(is_copy, -1, unseen.sum(1)))
+        priority = np.where(is_picked, -2, np.where(is_copy, -1, unseen @ worth))
         energy = attraction - repulsion / (taken + 1) if taken else random.random(size)
         rows.append(int(np.where(priority == priority.max(), energy, np.inf).argmin()))
         is_picked[rows[-1]] = True

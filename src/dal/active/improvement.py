@@ -114,7 +114,10 @@ class Improvement:
 
     def conditioned(self, x: np.ndarray, room: int = 0) -> dict[str, Conditioned]:
         underway = np.concatenate([self.pending, self.failed])
-        return {name: Conditioned(own, x, underway, room, self.thresholds.get(name)) for name, own in self.surrogates.items()}
+        return {
+            name: Conditioned(own, x, underway, room, self.thresholds.get(name))
+            for name, own in self.surrogates.items()
+        }
 
     def log_gain(self, posteriors: dict[str, Conditioned]) -> np.ndarray:
         beliefs: Beliefs = {

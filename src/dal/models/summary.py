@@ -9,7 +9,7 @@ MATCH = 1.05  # a student matches its surrogate if its error is at most this man
 
 
 def error_text(error: float, *, classes: bool) -> str:
-    return f"accuracy {1 - error:.1%}" if classes else f"RMSE {error:.4g}"
+    return f"accuracy {1 - error:.1%}" if classes else f"RMSE {error:.3g}"
 
 
 def describe_target(name: str, model: "TargetModel") -> str:

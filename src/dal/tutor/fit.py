@@ -18,12 +18,11 @@ from dal.nets.device import neutral_torch
 from dal.settings import RunSettings
 from dal.surrogates.gp.surrogate import GaussianProcess
 from dal.surrogates.protocol import LEVEL, Surrogate, TrainingSet
-from dal.tutor.data import beats_a_guess
+from dal.surrogates.score import score
 from dal.tutor.unused import keys_used, warn_of_unused
 
 FEWEST_LABELS = 5
 MOST_GP_LABELS = 1100  # its size grows as their square: 1,000 labels take up to 12 MB
-SCORED_ROWS = 2000  # of the candidates, for the expected error
 
 
 @neutral_torch()
@@ -88,13 +87,13 @@ def _held_out_error(surrogate: Surrogate) -> float:
 def as_saved_gp(
     gp: GaussianProcess, columns: Sequence[Column], candidates: np.ndarray
 ) -> GaussianProcessModel:
-    labels = gp.data.labels
+    found = score(gp, candidates)
     scores = {
-        "labels": len(labels),
-        "expected_error": gp.expected_error(candidates[:: 1 + len(candidates) // SCORED_ROWS]),
+        "labels": len(gp.data),
+        "expected_error": found.error,
         "held_out_error": _held_out_error(gp),
-        "guess_error": float(labels.std()),
-        "beats_a_guess": beats_a_guess((gp.held_out - labels) ** 2, (labels.mean() - labels) ** 2),
+        "guess_error": found.guess,
+        "beats_a_guess": found.learned,
     }
     factor = gp.interval_factor(LEVEL)
     return GaussianProcessModel.of(gp.mixture, Schema(list(columns)), factor, scores)

@@ -126,7 +126,9 @@ def _fit(
             rows = np.random.default_rng(data.seed).permutation(rows)[:MOST_LABELS]
         inputs = domain.cached(KernelInputs, KernelInputs.of)
         own = members[:2] if len(rows) > TUNING_ROWS else members
-        labelled.append(Labelled(inputs, data.x[rows], data.labels[rows].astype(float), own, data.sense))
+        labelled.append(
+            Labelled(inputs, data.x[rows], data.labels[rows].astype(float), own, data.sense)
+        )
         used.append(rows)
     device = sets[0].domain.device
     device = torch.device("cpu") if device.type == "mps" else device  # which has no float64
