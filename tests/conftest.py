@@ -1,7 +1,9 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +52,15 @@ def drawn():
 
 
 @pytest.fixture
+def local_ray(monkeypatch):
+    """Without a cluster's description in its home, Ray asks cloud providers' metadata services."""
+    Path("ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray then stays on loopback
+
+
+@pytest.fixture
 def random():
     return np.random.default_rng(0)
 
@@ -81,6 +92,8 @@ def dal(capsys):
 
 def spawn(line, *words, **options):
     command = [sys.executable, "-m", "dal", *line.split(), *map(str, words)]
+    # A background job ignores Ctrl-C, and so would its children.
+    options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )

@@ -21,6 +21,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch find
 def test_workers_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("dal.nets.device._gpu_fault", lambda device: None)
     assert [pick_device("auto", worker).index for worker in range(3)] == [0, 1, 0]
 
 

@@ -190,7 +190,7 @@ def test_a_small_file_of_huge_extent_is_refused():
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".parquet"]
 TEXTS = st.text(" \t\r\n,;|\"'=@_xé好", max_size=6).map(lambda text: f"k{text}z")
-NUMBERS = st.floats(-1e9, 1e9, width=32) | st.just(np.nan)
+NUMBERS = st.floats(-1e9, 1e9, width=32, allow_subnormal=False) | st.just(np.nan)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -74,7 +74,7 @@ def test_values_stay_whole_and_a_larger_budget_goes_on(dal):
     [
         ("sys.exit(3)", "status 3"),
         ("time.sleep(60)", "timed out"),
-        ("print('nan'); sys.exit()", "(?i)nan|not a finite"),
+        ("print('nan'); sys.exit()", "is nan"),
         ("sys.exit()", "'meshing', is neither"),
     ],
 )
@@ -82,11 +82,9 @@ def test_a_program_that_always_fails_is_stopped_and_shown(dal, body, fault):
     solver(body)
     timeout = 1 if "sleep" in body else 60
     done = dal(f"{LINE} --budget 50 --jobs 6 --timeout {timeout}", *COMMAND, status=2)
-    assert pd.Series([done.err]).str.contains(
-        f"(?s)all failed.*(?:{fault.removeprefix('(?i)')})", case=False
-    )[0]
+    assert "all failed" in done.err and fault in done.err
     assert len(calls()) < 13 and all(is_gone(pid) for pid, _ in calls())
-    assert fault in Path("runs.csv.logs/1.log").read_text() or "nan" in body
+    assert fault in Path("runs.csv.logs/1.log").read_text()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -145,7 +143,7 @@ def test_a_new_run_starts_while_another_is_under_way():
     ("package", "flags"),
     [("ray", "ray"), ("submitit", "slurm --executor-option cluster=local")],
 )
-def test_runs_go_to_an_engine(package, flags):
+def test_runs_go_to_an_engine(package, flags, local_ray):
     pytest.importorskip(package)
     solver()
     loop = spawn(f"{LINE} --budget 2 --jobs 2 --executor {flags}", *COMMAND)

@@ -13,7 +13,7 @@ from dal import load
 from dal.campaign.campaign import Campaign
 
 SUGGEST = "suggest t.csv --target yield --count 3"
-TINY = "run active.rounds=1 active.initial=10 active.batch=5 repeats=1 dataset.rows=200"
+TINY = "run experiment=active active.rounds=1 active.initial=10 active.batch=5 repeats=1 dataset.rows=200"
 COMMANDS = {
     "b.csv": f"{SUGGEST} --seed 1 --count 4",
     "b.xlsx": f"{SUGGEST} --count 4",
@@ -40,11 +40,14 @@ def test_a_command_stopped_at_any_write_leaves_the_old_output_or_the_new(out, da
     if out != "m":
         Path(out).write_text("old")
     line, before = f"{COMMANDS[out]} --out {out} --force", contents()
+    dal(f"{COMMANDS[out]} --out whole/{out}")
+    size = Path("whole", out).stat().st_size
 
     def whole():
         if out == "m":
             return next(iter(load("m").targets))
-        return "old" if Path(out).read_bytes() == before[out] else "new"
+        content = Path(out).read_bytes()
+        return "old" if content == before[out] else "new" if abs(len(content) - size) < 9 else "cut"
 
     for failing in itertools.count():
         steps, seen = itertools.count(), []
@@ -63,7 +66,9 @@ def test_a_command_stopped_at_any_write_leaves_the_old_output_or_the_new(out, da
         if len(seen) <= failing:
             break
         assert done.status and "No space" in done.err and "Traceback" not in done.err
-        assert whole() in ("old", "yield", "heat") and not list(Path().rglob(".draft*"))
+        assert {*seen, whole()} <= {"old", "new", "yield", "heat"} and not list(
+            Path().rglob(".draft*")
+        )
     assert failing >= 2 and not done.status and whole() in ("new", "heat")
 
 

@@ -308,7 +308,7 @@ def test_a_saved_model_predicts_for_new_molecules(dal):
     unseen = table["smiles"].isin(["CCCCCO", "CCCCN"])
     table.assign(y=table["y"].mask(unseen)).to_csv("t.csv", index=False)
     dal("fit t.csv --target y --smiles smiles --out m")
-    assert "CCCCCO" not in Path("m/model.json").read_text()
+    assert '"CCCCCO"' not in Path("m/model.json").read_text()
     predicted = load("m").predict(pd.DataFrame({"smiles": ["NCCCC", "OCCCCC"]}))
     np.testing.assert_allclose(predicted["prediction"], [4, 10], atol=0.7)
     assert "cannot include RDKit" in dal("export m --out m.c", status=2).err
@@ -350,6 +350,8 @@ def test_no_damage_to_the_record_gives_a_traceback_or_another_prediction(models,
     expected = models(kind).targets["yield"].predict(inputs).values
     for *parents, key in list(paths_in(json.loads(text)))[1:]:
         for wrong in (None, {"a": 1}, float("nan"), *[0] * (key == "scale")):
+            if (key, wrong) == ("ceiling", None):
+                continue  # that is a sound record of another model
             record = holder = json.loads(text)
             for parent in parents:
                 holder = holder[parent]

@@ -156,7 +156,7 @@ def test_every_baseline_is_drawn_with_its_own_marker_dash_and_readable_name():
     assert len({style["linestyle"] for style in parts.styles(names).values()}) == len(names)
 
 
-def test_plots_embed_no_type_3_font_and_leave_the_callers_settings(dal):
+def test_plots_embed_no_type_3_font_and_leave_the_callers_settings(dal, drawn):
     write_run("r", rounds({"best": [1, 2, 3]}))
     with matplotlib.rc_context({"text.usetex": True, "pdf.fonttype": 3}):
         before = dict(matplotlib.rcParams.copy())

@@ -44,8 +44,7 @@ def progress_in(folder):
 
 def interrupt(line, out, how, delay=0.0, after="config.yaml"):
     """Once there is a new checkpoint, and the file `after`."""
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores Ctrl-C
-    before, process = progress_in(out), spawn(f"{line} out={out}", preexec_fn=heed)
+    before, process = progress_in(out), spawn(f"{line} out={out}")
     while progress_in(out) <= before or not any(Path(out).rglob(after)):
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.002)
@@ -132,7 +131,8 @@ def plug_in(tmp_path, monkeypatch):
     page = (ROOT / "docs/architecture.md").read_text()
     site = tmp_path / "site"
     (site / "my_strategies-1.dist-info").mkdir(parents=True)
-    (site / "my_strategies.py").write_text(page.split("```python\n")[1].split("```")[0])
+    tutorial = (ROOT / "docs/tutorial_strategy.md").read_text()
+    (site / "mine.py").write_text(tutorial.split("<<'END'\n")[1].split("END")[0])
     entry = page.split('"dal.strategies"]\n')[1].splitlines()[0].replace('"', "")
     (site / "my_strategies-1.dist-info/entry_points.txt").write_text(f"[dal.strategies]\n{entry}\n")
     (site / "my_strategies-1.dist-info/METADATA").write_text("Name: my_strategies\nVersion: 1\n")
@@ -151,15 +151,10 @@ LAUNCHERS = {
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_launchers_find_plug_ins_list_failures_and_equal_a_serial_sweep(
-    dal, plug_in, launcher, monkeypatch
+    dal, plug_in, launcher, local_ray
 ):
     if not find_spec(f"hydra_plugins.hydra_{launcher}_launcher"):
         pytest.skip(f"the extra {launcher} is not installed")
-    # Without a cluster's description in its home, Ray asks cloud providers' metadata services.
-    Path("ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-    monkeypatch.setenv("HOME", str(Path.cwd()))
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Ray then stays on loopback
     designs().to_csv("t.csv", index=False)
     line = f"{ACTIVE} -m strategy={plug_in} active.rounds=2 active.batch=5,9,999"
     assert plug_in in dal("list strategy").out

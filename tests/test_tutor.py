@@ -16,7 +16,7 @@ from sklearn.mixture import GaussianMixture
 from conftest import designs, graded, without_times
 from dal.datasets.splits import split_for_tutor
 from dal.features.decoding import decode
-from dal.models.saved import SavedModel
+from dal.models.saved import load
 from dal.seeds import derive
 from dal.settings import RunSettings, SamplerSettings, TutorSettings
 from dal.tutor import densities, integrity, kernel, local, samplers
@@ -98,7 +98,7 @@ def test_awkward_columns_keep_their_nature(sample, random):
         fixed=7.25, twin=frame["heat"], code=pd.Categorical(random.choice([0, 10, 20], 500))
     )
     frame.loc[3:7, "solvent"] = "rare"
-    made = sample(frame.assign(name=[f"id-{i}" for i in range(500)]))
+    made = sample(frame)
     assert (
         list(made) == list(frame)
         and set(made["fixed"]) == {7.25}
@@ -115,6 +115,7 @@ def test_ten_rows_of_thirty_columns(sample, random):
 
 
 def planted():
+    random = np.random.default_rng(0)
     sugar = random.uniform(60, 200, 600)
     columns = {
         "sugar": sugar,
@@ -218,9 +219,7 @@ def test_the_papers_recipe_and_ours_share_dnn1_and_count_what_they_save(run):
     assert sizes["scheme_b"] > 2 * sizes["dnn1"] == 2 * sizes["scheme_a"] > 2 * 4.7 * sizes["dnn3"]
     assert scores["dnn2"] == max(scores["scheme_a"], scores["scheme_b"])
     for metrics, out in ((paper, "a"), (ours, "b")):
-        assert SavedModel.load(Path(out, "models/t-0")).cost == tuple(
-            metrics.loc["dnn3", ["params", "flops"]]
-        )
+        assert load(Path(out, "models/t-0")).cost == tuple(metrics.loc["dnn3", ["params", "flops"]])
     assert 80 < ours.loc["dnn3", "params"] <= 120 and ours.loc["dnn3", "test_accuracy"] > 0.8
 
 

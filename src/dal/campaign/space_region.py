@@ -69,6 +69,7 @@ class Region:
             points[:, column] = self.inputs[column].rounded(points[:, column], digits)
         free = np.tile(tied, (len(points), 1))
         points = self._projected(points, active, free, bounds)
+        active[self._broken(points, active, bounds).any(1)] = False  # give up on those rows
         order = np.lexsort((-sways.max(0, initial=0), self.continuous))
         for column in order[tied[order]]:
             free[:, column] = False

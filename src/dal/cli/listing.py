@@ -32,7 +32,9 @@ def _whereabouts(name: str) -> str:
 
 
 def main(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="dal list", description="List what can be chosen.")
+    parser = argparse.ArgumentParser(
+        prog="dal list", usage="dal list experiment", description="List what can be chosen."
+    )
     parser.add_argument("group", nargs="?", help=f"one of: {', '.join(GROUPS)}")
     asked = parser.parse_args(argv).group
     if asked:

@@ -36,7 +36,9 @@ def print_report(folders: Sequence[Path], out: Path, *, quiet: bool = False) -> 
 
 def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(
-        prog="dal report", description="Join the runs under these folders, without training."
+        prog="dal report",
+        usage="dal report outputs/kegg outputs/bike --out joint",
+        description="Join the runs under these folders, without training.",
     )
     parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
     parser.add_argument("--out", type=Path, help="by default a lone DIR, or else under outputs/")

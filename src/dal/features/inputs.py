@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -103,6 +103,9 @@ def _measured_and_waiting(
     for name, values in results.items():
         measured = measured | values.notna().to_numpy()
         failed = failed | table.says_failed(name)
+        if table.settings.missing:  # a code such as -200 is an instrument's dropout
+            blank = as_text(table.cells(name), replace(table.spelling, missing=())).isna()
+            failed = failed | (values.isna() & ~blank).to_numpy()
     return measured, ~measured & ~failed
 
 

@@ -53,7 +53,8 @@ def _lacks_lines(run: "Run") -> bool:
     if repeats.ngroups < studies * (1 if varied else config["repeats"]):
         return True
     if config["protocol"] == "tutor":
-        return bool(metrics["model"].iloc[-1] not in ("dnn2", "dnn3"))
+        unpruned = config["tutor"]["shrink"] == "none" or "none" in json.dumps(config["variants"])
+        return bool(metrics["model"].iloc[-1] not in ("dnn3", *["dnn2"] * unpruned))
     picks: pd.DataFrame = run.table("picks")
     if picks.empty:
         return False

@@ -28,9 +28,10 @@ FORMULA = r"\s*[=+@-]"  # how a cell begins that a spreadsheet would run
 
 _GAP = "[ \u00a0\u202f'\u2019]"
 _UNIT = "[$€£¥%]"
-_POWER = r"([eE][-+]?\d+|[dD][-+]\d+)"  # Fortran writes 1.5D+03
+_POWER = r"([eE][-+]?[0-9]+|[dD][-+][0-9]+)"  # Fortran writes 1.5D+03
 _NUMBER = {
-    style: rf"[-+]?((\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)({mark}\d*)?|{mark}\d+){_POWER}?"
+    style: rf"[-+]?(([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)({mark}[0-9]*)?|{mark}[0-9]+)"
+    rf"{_POWER}?"
     for style, mark, group in (("point", r"\.", ","), ("comma", ",", r"\."))
 }
 _CLOCK = r"(\d{1,2})[:.]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))? ?([aApP][mM])?"
@@ -214,7 +215,9 @@ def _floats(text: pd.Series) -> pd.Series:
 
 def _numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
     """The value of each cell that is a number, and NaN for the others."""
-    plain = text.str.fullmatch(r"[-+]?\d+" if spelling.decimal == "comma" else r"[-+]?\d*\.?\d+")
+    plain = text.str.fullmatch(
+        r"[-+]?[0-9]+" if spelling.decimal == "comma" else r"[-+]?[0-9]*\.?[0-9]+"
+    )
     if plain.sum() == text.count():
         return _floats(text)
     bare = _bare(text)

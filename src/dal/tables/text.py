@@ -123,13 +123,14 @@ def _tabbed(lines: list[str], width: int) -> Iterator[str]:
     A name may hold single spaces. A short line's cells stay under those of the last whole line.
     """
     whole: list[re.Match[str]] = []
-    for line in lines:
+    for number, line in enumerate(lines):
         mark = COMMENT.match(line)
         start = mark.end() if mark else 0
         cuts = (list(form.finditer(line, start)) for form in (_WORD, _NAME_WITH_UNIT, _PHRASE))
         if found := next((cut for cut in cuts if len(cut) == width), None):
             whole = found
-            yield line[:start].lstrip() + "\t".join(cell[0] for cell in found)
+            kept = line[:start].lstrip() if number else ""  # NumPy begins its header with "# "
+            yield kept + "\t".join(cell[0] for cell in found)
         elif mark:
             yield " ".join(line.split())
         else:

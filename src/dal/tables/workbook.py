@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,6 +77,8 @@ def _cells(sheet: Any) -> tuple[Cells, dict[int, str]]:
             value = cell["value"]
             if isinstance(value, str):
                 value = unescape(value) if value.strip() else None
+            elif isinstance(value, timedelta):
+                value = pd.Timedelta(value)  # which always spells its days
             elif type(value) in (int, float) and cell["style_id"]:
                 style = re.sub(r'"[^"]*"|\\.', "", ReadOnlyCell(sheet, **cell).number_format)
                 value = Percent(f"{100 * value:.15g}") if "%" in style else value
