@@ -12,7 +12,6 @@ from dal.features.targets import ClassificationTarget, RegressionTarget, continu
 from dal.seeds import derive
 from dal.settings import ActiveSettings
 
-
 SMALL = "run experiment=active budget=smoke model.hidden=[32,16] dataset=table dataset.target=yield"
 SIZES = "active.initial=20 active.batch=10 active.test=60"
 

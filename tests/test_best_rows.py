@@ -4,12 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from conftest import designs, without_times
 from dal.campaign.goals import parse_goals
 from dal.experiments.best_rows import Judge, Search
-
 
 LINE = (
     "run experiment=best_rows datasets=[] dataset=table dataset.path=t.csv "

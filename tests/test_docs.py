@@ -16,9 +16,8 @@ import pytest
 import torch
 
 import dal
-from dal.models.saved import SavedModel
-
 from conftest import ROOT
+from dal.models.saved import SavedModel
 from dal.report.runs import flatten
 from dal.settings import RunSettings
 

@@ -13,7 +13,7 @@ from dal.surrogates.gp import kernel as shapes
 from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.gp.likelihood import Batch, Hyperparameters, Likelihood
 from dal.surrogates.gp.mixture import LabelWarp, Mixture, MixturePosterior
-from dal.surrogates.gp.priors import MEMBERS, Prior, Recipe
+from dal.surrogates.gp.priors import Prior, Recipe
 from dal.surrogates.gp.surrogate import fit_gps
 from dal.surrogates.protocol import Domain, TrainingSet
 
@@ -77,7 +77,7 @@ def test_the_gradient_equals_finite_differences():
     batch = Batch(
         units, (levels == levels[:, None]).double()[None, None], labels * present, present
     )
-    prior = Prior(Recipe(), [MEMBERS], 2, 1, CPU)
+    prior = Prior(Recipe(), [Recipe().members], 2, 1, CPU)
     theta = 0.4 * torch.randn(prior.zeros().shape, generator=random).double()
     hyper, pull_back = prior(theta)
     gradient = pull_back(Likelihood(hyper, batch).gradient())

@@ -18,7 +18,6 @@ from dal.cli.listing import choices
 from dal.report.runs import flatten
 from dal.settings import RunSettings
 
-
 RELEASED = ROOT / "tests/fixtures/released"
 INTERFACE = json.loads((RELEASED / "interface.json").read_text())
 TABLE = "budget=smoke dataset=table dataset.target=yield repeats=1"

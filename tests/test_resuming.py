@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import time
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,7 +15,6 @@ import pytest
 from filelock import FileLock
 
 from conftest import ROOT, designs, graded, spawn, without_times
-
 
 TABLE = "budget=smoke dataset=table dataset.path=t.csv dataset.target=yield"
 ACTIVE = f"run experiment=active {TABLE} model.hidden=[16,16] active.rounds=8"

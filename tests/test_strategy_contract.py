@@ -109,7 +109,7 @@ def test_five_clusters_give_a_row_from_each_that_has_no_label(name, module):
 
 @pytest.mark.parametrize("name", sorted(set(STRATEGIES) - set(FOR_CLASSES)))
 def test_in_a_campaign_picks_are_new_distinct_seeded_and_end_with_the_pool(name):
-    goal = {"maximize" if name == "improvement" else "target": "y"}
+    goal = {"maximize" if name in ("improvement", "ucb") else "target": "y"}
     table = pd.DataFrame(POOL[:30]).add_prefix("x").assign(y=pd.Series(POOL[:15, 0]))
     quick = {"train.steps": 20, "train.min_epochs": 0, "model.hidden": [16]}
     first, twin = (dal.Campaign(table, **goal, strategy=name, settings=quick) for _ in range(2))

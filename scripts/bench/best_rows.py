@@ -28,7 +28,7 @@ def scored(name):
     return data, parse_goals(**{kind: first}).utilities(data.results)[:, 0]
 
 
-def baybe_tasks(options, names, seeds=SEEDS):
+def baybe_tasks(options, names, seeds):
     tasks = {}
     for name in names:
         data, scores = scored(name)
@@ -56,7 +56,9 @@ def measures(scores, rows):
 def main(options):
     """By each campaign's first goal. Also how true the gain that we say to expect is."""
     names = composed(["experiment=best_rows_first"]).datasets
-    out = experiment(options, "best_rows_first", "active.estimates=true")
+    out = experiment(
+        options, "best_rows_first", "active.estimates=true", f"repeats={options.seeds}"
+    )
     picks, scores = pd.read_csv(out / "picks.csv"), {name: scored(name)[1] for name in names}
     runs = {
         (name, method): own["row"].tolist()
@@ -64,7 +66,7 @@ def main(options):
             ["dataset", picks["strategy"] + picks["repeat"].map(" {}".format)]
         )
     }
-    theirs = answers(options, baybe_tasks(options, names))
+    theirs = answers(options, baybe_tasks(options, names, options.seeds))
     runs |= {(name, f"BayBE {seed}"): own["rows"] for (name, seed), own in theirs.items()}
     lines = pd.DataFrame(
         {"table": name, "method": method.split()[0]} | measures(scores[name], rows)

@@ -47,6 +47,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", default=".venv-bench/bin/python", help="the peers' Python")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--repeats", type=int, default=5, help="the most that a peer is given")
+    parser.add_argument("--seeds", type=int, default=10, help="for best_rows and spaces")
     parser.add_argument("--out", type=Path, default=f"outputs/bench-{datetime.now():%F_%H-%M-%S}")
     parser.add_argument("--cache", type=Path, default="outputs/peer-cache", help="peers' results")
     options = parser.parse_args()

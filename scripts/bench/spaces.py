@@ -22,7 +22,7 @@ PEERS = {
 }
 
 
-def peer_tasks(options, seeds=SEEDS):
+def peer_tasks(options, seeds):
     return {
         (method, name, seed): ask(options, job, **own, problem=name, budget=BUDGET, seed=seed)
         for seed in range(seeds)
@@ -47,9 +47,9 @@ def search(name, seed):
 
 
 def main(options):
-    runs = answers(options, peer_tasks(options))
+    runs = answers(options, peer_tasks(options, options.seeds))
     for name, problem in PROBLEMS.items():
-        for seed in range(SEEDS):
+        for seed in range(options.seeds):
             points = dal.SearchSpace(problem.space).sample(BUDGET, seed).to_dict("records")
             runs["Sobol", name, seed], runs["dal", name, seed] = (
                 {"rows": points},

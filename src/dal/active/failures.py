@@ -1,16 +1,18 @@
 """Where measurements fail, learned from the rows that did."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from dal.surrogates.gp.priors import MEMBERS
+from dal.surrogates.gp.priors import FOR_ACCURACY
 from dal.surrogates.gp.surrogate import fit_gps
 from dal.surrogates.protocol import Domain, TrainingSet
 
 CAUTION = 3  # a failure teaches nothing of the target, so the model's doubt there never shrinks
 MOST_ROWS = 500
+RECIPE = replace(FOR_ACCURACY, members=FOR_ACCURACY.members[:1])
 HOPELESS, LAST_RESORT = 0.25, 1000.0  # below this chance a row comes last, whatever it promises
 
 
@@ -27,7 +29,7 @@ def log_success_weight(
     outcomes = np.r_[np.ones(len(measured)), np.zeros(len(failed))]
     kept = np.random.default_rng(seed).permutation(len(rows))[:MOST_ROWS]
     data = TrainingSet(domain, rows[kept], outcomes[kept], seed=seed)
-    mixture = fit_gps([data], MEMBERS[:1], find_slips=False)[0].mixture
+    mixture = fit_gps([data], RECIPE, find_slips=False)[0].mixture
 
     def weight(x: np.ndarray) -> np.ndarray:
         moments = mixture.moments(x)

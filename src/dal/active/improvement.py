@@ -1,10 +1,8 @@
-"""Choosing for goals: expected improvement, or expected hypervolume gain, greedily for a batch.
+"""Choosing for goals, greedily: by expected improvement, hypervolume gain or an upper bound.
 
 A pending or picked row is believed to come out at its prediction. That shrinks the variance near
 it and raises the bar, so a batch does not crowd one spot.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,26 +14,12 @@ from dal.active.objectives import Goals, Results
 from dal.active.pareto import Boxes, pareto_front
 from dal.active.query import Picks, Round
 
+BETA = 2.7
 SHORTLIST = 200
 CHUNK = 2048
 MOST_BOXES = 300
 REFERENCE_QUANTILE = 0.25  # of the predictions: a trade-off counts above this in every objective
 _FLOOR = -600.0  # below this log value, rows are ranked by their predictions
-
-
-@dataclass(frozen=True)
-class Policy:
-    """`boldness` scales the deviations. With one objective, the bar to beat is the result at the
-    `bar` quantile of the measured rows, so that 1 is the best one."""
-
-    boldness: float = 1.0
-    bar: float = 1.0
-    believe: bool = True
-    tangent: bool = True
-
-
-TO_OPTIMISE = Policy()
-TO_SCREEN = Policy()
 
 
 def modelled_goals(state: Round) -> Goals:
@@ -61,9 +45,8 @@ class Improvement:
     Measured rows count at the model's estimate, so that a lucky reading does not set the bar.
     """
 
-    def __init__(self, state: Round, policy: Policy | None = None) -> None:
-        policy = policy or TO_OPTIMISE
-        self.goals, self.policy, self.pending = modelled_goals(state), policy, state.pending[:0]
+    def __init__(self, state: Round) -> None:
+        self.goals, self.pending = modelled_goals(state), state.pending[:0]
         self.surrogates = {name: state.surrogates[name] for name in self.goals.targets}
         self.success = log_success_weight(state.domain, state.measured, state.failed, state.seed)
         self.failed = state.failed
@@ -79,10 +62,10 @@ class Improvement:
                 reference = np.minimum(reference, np.median(utilities[feasible], axis=0))
             self.boxes = free_boxes(reference - 1e-6 * self.scale, utilities[feasible])
         elif feasible.any():
-            self.boxes = Boxes.above(np.quantile(utilities[feasible], policy.bar, axis=0))
+            self.boxes = Boxes.above(utilities[feasible].max(0))
         else:
             self.boxes = Boxes.above(utilities.min(0) - 3 * self.scale)
-        self.thresholds = self._thresholds() if policy.tangent else {}
+        self.thresholds = self._thresholds()
         self.add_pending(state.pending)
 
     def _thresholds(self) -> dict[str, float]:
@@ -103,7 +86,7 @@ class Improvement:
 
     def believe(self, results: Results) -> None:
         """Raise the bar as if these had been measured."""
-        if self.goals.objectives and self.policy.believe:
+        if self.goals.objectives:
             for point in self.goals.utilities(results)[self.goals.feasible(results)]:
                 self.boxes = self.boxes.without(point).largest(MOST_BOXES, point + 3 * self.scale)
 
@@ -127,8 +110,7 @@ class Improvement:
         feasibility = log_feasibility(self.goals, beliefs)
         if not self.goals.objectives:
             return feasibility
-        bolder = {k: Normal(v.mean, self.policy.boldness * v.deviation) for k, v in beliefs.items()}
-        gain = over_boxes(self.goals, bolder, self.boxes) / self.scale.prod()
+        gain = over_boxes(self.goals, beliefs, self.boxes) / self.scale.prod()
         utilities = self.goals.utilities({name: own.mean for name, own in beliefs.items()})
         fallback = np.arcsinh((utilities - self.boxes.lower.min(0)) / self.scale).mean(1)
         return np.logaddexp(np.log(gain + 1e-300), _FLOOR + fallback) + feasibility
@@ -143,9 +125,28 @@ class Improvement:
         return np.concatenate(parts)
 
 
-def greedy_improvement(state: Round, count: int, policy: Policy | None = None) -> Picks:
+class UpperBound(Improvement):
+    """For one target to maximise or minimise: mean + BETA * deviation, less the best so far, in
+    standard deviations of the measured rows. It takes the place of the log gain."""
+
+    @staticmethod
+    def suits(goals: Goals) -> bool:
+        return (
+            len(goals.objectives) == 1 and not goals.limits and goals.sense(goals.targets[0]) != 0
+        )
+
+    def believe(self, results: Results) -> None:
+        """A bound has no bar to raise."""
+
+    def log_gain(self, posteriors: dict[str, Conditioned]) -> np.ndarray:
+        ((name, own),) = posteriors.items()
+        bound = self.goals.sense(name) * own.mean + BETA * own.variance.sqrt()
+        scale = self.surrogates[name].data.labels.std()
+        return ((bound.cpu().numpy() - self.boxes.lower[0, 0]) / scale).clip(max=100)
+
+
+def greedy_for_goals(improvement: Improvement, state: Round, count: int) -> Picks:
     """Among the candidates that are worth most before any pick."""
-    improvement = Improvement(state, policy or TO_SCREEN)
     worth = improvement.values(state.candidates)
     shortlist = np.argsort(-worth, kind="stable")[: SHORTLIST + 4 * count]
     options = state.candidates[shortlist]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from dal.active import stopping
 from dal.active.first_batch import first_batch
-from dal.active.improvement import modelled_goals
+from dal.active.improvement import UpperBound, modelled_goals
 from dal.active.query import Picks, Query, Round
 from dal.active.strategies import STRATEGIES, Strategy, find_strategy
 from dal.errors import SettingError
@@ -48,7 +48,7 @@ def choose_batch(
 def _choose(state: Round, strategy: Strategy, settings: RunSettings, count: int) -> Picks:
     surrogates = list(state.surrogates.values())
     if strategy is STRATEGIES["best"] and (goals := modelled_goals(state)):
-        strategy = STRATEGIES["improvement"]
+        strategy = STRATEGIES["ucb" if UpperBound.suits(goals) else "improvement"]
         state = replace(state, surrogates={k: state.surrogates[k] for k in goals.targets})
     elif strategy is STRATEGIES["best"] and not any(own.networks() for own in surrogates):
         strategy = STRATEGIES["variance"]

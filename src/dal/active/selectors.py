@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from dal.active.design import greedy_design
-from dal.active.improvement import greedy_improvement
+from dal.active.improvement import Improvement, UpperBound, greedy_for_goals, modelled_goals
 from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
 from dal.active.medoids import greedy_medoids
@@ -72,4 +72,12 @@ def expected_improvement(space: Space, count: int) -> Picks:
     state = space.query.round
     if not (state and state.goals):
         raise SettingError("strategy=improvement needs a goal, such as --maximize COLUMN.")
-    return greedy_improvement(state, count)
+    return greedy_for_goals(Improvement(state), state, count)
+
+
+def upper_bound(space: Space, count: int) -> Picks:
+    """The row with the highest confidence bound, given the picks so far."""
+    state = space.query.round
+    if not (state and UpperBound.suits(modelled_goals(state))):
+        raise SettingError("strategy=ucb needs one --maximize or --minimize, and no --require.")
+    return greedy_for_goals(UpperBound(state), state, count)

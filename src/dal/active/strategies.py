@@ -60,6 +60,9 @@ STRATEGIES = {
     "variance": Strategy(features.inputs, selectors.integrated_variance, needs="posterior"),
     # Jones, Schonlau and Welch, 1998; for several goals, Emmerich, Giannakoglou and Naujoks, 2006.
     "improvement": Strategy(features.inputs, selectors.expected_improvement, needs="posterior"),
+    # Desautels, Krause and Burdick, "Parallelizing Exploration-Exploitation Tradeoffs in Gaussian
+    # Process Bandit Optimization", 2014.
+    "ucb": Strategy(features.inputs, selectors.upper_bound, needs="posterior"),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
     "mcdue": Strategy(features.dropout_spread, selectors.top),
     "random": Strategy(features.inputs, selectors.uniform, needs="inputs"),

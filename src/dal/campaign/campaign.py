@@ -271,7 +271,7 @@ class Campaign:
 
         with self._working():
             learning = self.learning
-            surrogates = {name: partial(learning.surrogate, name) for name in self.targets}
+            surrogates = {name: partial(learning.final_surrogate, name) for name in self.targets}
             return fit_saved_model(
                 surrogates, learning.sets, self.settings, candidates=learning.candidates
             )

@@ -83,26 +83,30 @@ class Learning:
             "model. Check it, or measure that row again."
         )
 
-    def _fit(self, names: list[str]) -> None:
-        names = [name for name in names if name not in self.fitted]
+    def _fit(self, names: list[str], *, final: bool = False) -> dict[str, Surrogate]:
         surrogates = fit_surrogates(
             [self.sets[name] for name in names],
             self.setup.settings,
             needs_network=needs_network(self.setup.strategy),
+            final=final,
         )
         for name, surrogate in zip(names, surrogates, strict=True):
-            self.fitted[name] = surrogate
             if (slip := getattr(surrogate, "slip", None)) is not None:
                 self._tell_of_slip(name, self.rows[name][slip], "contradicts the rows around it")
+        return dict(zip(names, surrogates, strict=True))
 
-    def surrogate(self, name: str) -> Surrogate:
-        self._fit([name])
+    def final_surrogate(self, name: str) -> Surrogate:
+        """The one to save."""
+        if self.sets[name].sense:
+            return self._fit([name], final=True)[name]
+        if name not in self.fitted:
+            self.fitted |= self._fit([name])
         return self.fitted[name]
 
     @cached_property
     def surrogates(self) -> dict[str, Surrogate]:
         names = [name for name, data in self.sets.items() if can_learn_from(data.labels)]
-        self._fit(names)
+        self.fitted |= self._fit([name for name in names if name not in self.fitted])
         return {name: self.fitted[name] for name in names}
 
     def require_a_model(self) -> None:

@@ -14,6 +14,7 @@ from dal.nets.stack import Stack
 from dal.seeds import derive
 from dal.settings import ModelSettings, RunSettings
 from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form
+from dal.surrogates.gp.priors import FOR_ACCURACY, FOR_GOALS
 from dal.surrogates.gp.surrogate import GaussianProcess, fit_gps
 from dal.surrogates.network import NetworkSurrogate, fit_networks
 from dal.surrogates.protocol import Surrogate, TrainingSet
@@ -22,8 +23,8 @@ FEW_LABELS = 200
 Checkpoint = tuple[dict[str, Any], Arrays]
 
 
-def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool) -> str:
-    """One of gp, network and blend."""
+def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: bool) -> str:
+    """One of gp, goal gp, network and blend."""
     name, numeric = settings.surrogate.name, data.task == "regression"
     if name == "gp" and needs_network:
         raise SettingError("This strategy needs a network. Use surrogate=auto, or strategy=best.")
@@ -32,7 +33,7 @@ def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool) -> str:
     if needs_network or not numeric:
         return "network"
     if name == "gp" or (name == "auto" and len(data) <= FEW_LABELS):
-        return "gp"
+        return "goal gp" if data.sense and not final else "gp"
     chooses_form = settings.model.form == "auto" and has_default_form(settings.model)
     return "blend" if chooses_form and len(data) > FEW_LABELS else "network"
 
@@ -70,21 +71,23 @@ def fit_surrogates(
     needs_network: bool = False,
     previous: Sequence[Surrogate] | None = None,
     mask_seed: int | None = None,
+    final: bool = False,
 ) -> list[Surrogate]:
     """A surrogate for each set, of the kind that `settings.surrogate` asks for, in stacks.
 
     `previous` are the last round's surrogates, for warm starts. `mask_seed` fixes dropout's masks.
+    A `final` surrogate will choose no rows, so it is fitted for accuracy whatever the goal.
     """
     masks = derive(settings.seed, "fit") if mask_seed is None else mask_seed
-    kinds = [_kind(data, settings, needs_network) for data in sets]
+    kinds = [_kind(data, settings, needs_network, final) for data in sets]
     fitted: dict[int, Surrogate] = {}
     for kind in dict.fromkeys(kinds):
         places = [index for index, own in enumerate(kinds) if own == kind]
         alike = [sets[index] for index in places]
         before = [previous[index] if previous else None for index in places]
         surrogates: Sequence[Surrogate]
-        if kind == "gp":
-            surrogates = fit_gps(alike)
+        if kind in ("gp", "goal gp"):
+            surrogates = fit_gps(alike, FOR_ACCURACY if kind == "gp" else FOR_GOALS)
         elif kind == "network":
             surrogates = _fit_form(alike, settings.model, settings, before, masks)
         else:

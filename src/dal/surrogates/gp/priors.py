@@ -32,17 +32,15 @@ class Member(NamedTuple):
     noise: float = 0.0
 
 
-MEMBERS = (
-    Member(MATERN_52),
-    Member(RBF, length=-0.8, signal=-1.0, additive=0.5, noise=-2.0),
-    Member(MATERN_32, length=-0.5, additive=-1.0, noise=1.0),
-)
-
-
 @dataclass(frozen=True)
 class Recipe:
     """Priors are (mean, deviation of the common part, deviation of a column's own part)."""
 
+    members: tuple[Member, ...] = (
+        Member(MATERN_52),
+        Member(RBF, length=-0.8, signal=-1.0, additive=0.5, noise=-2.0),
+        Member(MATERN_32, length=-0.5, additive=-1.0, noise=1.0),
+    )
     steps: int = 30
     length: tuple[float, float, float] = (-0.7, 0.5, 1.15)  # log(length scale / sqrt(columns))
     level_length: float = 0.7  # added to that for a channel
@@ -52,9 +50,25 @@ class Recipe:
     noise: tuple[float, float] = (-4.0, 2.5)
     input_warp: float = 1.2
     label_warp: float = 1.0
-    lean: float = 0.0
+    lean: float = 0.0  # the label warp's prior mean, which stretches the goal's good end
     temperature: float = 3.0
     first_step: float = 0.25
+
+
+FOR_ACCURACY = Recipe()
+# Rows chosen for a goal crowd its best region, and say little of the rest. Narrower priors then
+# choose as well or better, and need fewer steps. The second member is for noiseless simulators.
+FOR_GOALS = Recipe(
+    members=(Member(MATERN_52), Member(MATERN_52, length=-1.0, noise=-6.0)),
+    steps=12,
+    length=(0.0, 0.4, 0.6),
+    additive=(-0.7, 0.7, 0.7),
+    noise=(-2.5, 1.2),
+    input_warp=0.7,
+    label_warp=0.5,
+    lean=1.0,
+    first_step=0.35,
+)
 
 
 class Prior:

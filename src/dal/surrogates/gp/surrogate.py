@@ -1,7 +1,7 @@
 """The Gaussian process as a surrogate: its folds, its calibration and its guard against slips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,14 +12,13 @@ from dal.nets.modules import Network
 from dal.seeds import derive
 from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.gp.mixture import Mixture, MixturePosterior, Moments
-from dal.surrogates.gp.priors import MEMBERS, Member, Recipe
+from dal.surrogates.gp.priors import FOR_ACCURACY, Recipe
 from dal.surrogates.gp.training import TUNING_ROWS, Labelled, fit_mixtures
 from dal.surrogates.intervals import conformal_quantile
 from dal.surrogates.outliers import wild_label
 from dal.surrogates.protocol import LEVEL, Posterior, TrainingSet
 from dal.surrogates.validation import in_row_order, make_folds
 
-RECIPE = Recipe()
 FOLDS = 5
 SCORED_ROWS = 2000
 MOST_LABELS = 2000  # of more, a sample is used
@@ -36,7 +35,8 @@ class GaussianProcess:
     data: TrainingSet
     mixture: Mixture
     used: np.ndarray
-    slip: int | None = None
+    slip: int | None
+    recipe: Recipe
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.mixture.predict(x)
@@ -57,7 +57,7 @@ class GaussianProcess:
             data.subset(rows[rows != self.slip], derive(data.seed, "fold", index))
             for index, rows in enumerate(subsets)
         ]
-        return _fit(sets, [None] * len(sets), [lead])
+        return _fit(sets, [None] * len(sets), replace(self.recipe, members=(lead,)))
 
     @cached_property
     def _held_out(self) -> Moments:
@@ -117,7 +117,7 @@ class GaussianProcess:
 
 
 def _fit(
-    sets: Sequence[TrainingSet], slips: Sequence[int | None], members: Sequence[Member]
+    sets: Sequence[TrainingSet], slips: Sequence[int | None], recipe: Recipe
 ) -> list[GaussianProcess]:
     labelled, used = [], []
     for data, slip in zip(sets, slips, strict=True):
@@ -125,15 +125,15 @@ def _fit(
         if len(rows) > TUNING_ROWS:
             rows = np.random.default_rng(data.seed).permutation(rows)[:MOST_LABELS]
         inputs = domain.cached(KernelInputs, KernelInputs.of)
-        own = members[:2] if len(rows) > TUNING_ROWS else members
+        own = recipe.members[:2] if len(rows) > TUNING_ROWS else recipe.members
         labelled.append(
             Labelled(inputs, data.x[rows], data.labels[rows].astype(float), own, data.sense)
         )
         used.append(rows)
     device = sets[0].domain.device
     device = torch.device("cpu") if device.type == "mps" else device  # which has no float64
-    mixtures = fit_mixtures(labelled, RECIPE, device)
-    return list(map(GaussianProcess, sets, mixtures, used, slips))
+    mixtures = fit_mixtures(labelled, recipe, device)
+    return list(map(GaussianProcess, sets, mixtures, used, slips, [recipe] * len(sets)))
 
 
 def _suspect(model: GaussianProcess) -> int | None:
@@ -151,17 +151,17 @@ def _suspect(model: GaussianProcess) -> int | None:
 
 
 def fit_gps(
-    sets: Sequence[TrainingSet], members: Sequence[Member] = MEMBERS, *, find_slips: bool = True
+    sets: Sequence[TrainingSet], recipe: Recipe = FOR_ACCURACY, *, find_slips: bool = True
 ) -> list[GaussianProcess]:
     """A suspect label is left out if a fit without it misses it by `SLIP` deviations."""
     if not sets:
         return []
     if not find_slips:
-        return _fit(sets, [None] * len(sets), members)
-    models = _fit(sets, [wild_label(data.labels) for data in sets], members)
+        return _fit(sets, [None] * len(sets), recipe)
+    models = _fit(sets, [wild_label(data.labels) for data in sets], recipe)
     suspects = {i: row for i, model in enumerate(models) if (row := _suspect(model)) is not None}
     if suspects:
-        trials = _fit([sets[index] for index in suspects], list(suspects.values()), members)
+        trials = _fit([sets[index] for index in suspects], list(suspects.values()), recipe)
         for (index, row), trial in zip(suspects.items(), trials, strict=True):
             data = sets[index]
             expected = trial.mixture.moments(data.x[[row]])

@@ -13,7 +13,7 @@ from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.gp.kernel import Kernel
 from dal.surrogates.gp.likelihood import Batch, Likelihood
 from dal.surrogates.gp.mixture import LabelWarp, Mixture
-from dal.surrogates.gp.priors import MEMBERS, MOST_TERMS, Member, Prior, Recipe
+from dal.surrogates.gp.priors import MOST_TERMS, Member, Prior, Recipe
 
 LEAST_WEIGHT = 0.03
 TUNING_ROWS = 300  # the hyperparameters of a larger set are fitted to a sample of it
@@ -26,8 +26,8 @@ class Labelled:
     inputs: KernelInputs
     x: np.ndarray
     labels: np.ndarray
-    members: Sequence[Member] = MEMBERS
-    sense: int = 0
+    members: Sequence[Member]
+    sense: int
 
     @property
     def label_range(self) -> tuple[float, float]:

@@ -1,0 +1,2 @@
+# For one goal: the highest confidence bound
+name: ucb
