@@ -13,7 +13,8 @@ from dal import load
 from dal.campaign.campaign import Campaign
 
 SUGGEST = "suggest t.csv --target yield --count 3"
-TINY = "run experiment=active active.rounds=1 active.initial=10 active.batch=5 repeats=1 dataset.rows=200"
+SIZES = "active.rounds=1 active.initial=10 active.batch=5 repeats=1 dataset.rows=200"
+TINY = f"run experiment=active {SIZES}"
 COMMANDS = {
     "b.csv": f"{SUGGEST} --seed 1 --count 4",
     "b.xlsx": f"{SUGGEST} --count 4",

@@ -25,12 +25,14 @@ def synth(dal):
     return call
 
 
-@pytest.mark.parametrize("rows", [40, 3000])
-def test_a_rare_value_keeps_about_its_share(synth, rows):
+@pytest.mark.parametrize(("rows", "names"), [(40, ["no", "yes"]), (3000, [False, True])])
+def test_a_rare_value_keeps_about_its_share(synth, rows, names):
     real = pd.DataFrame({"lot": ["007", "12"] * 25, "x": np.arange(50) / 4})
-    real = real.assign(wet=np.arange(50) % 12 == 5, y=real["x"] ** 2)
+    real = real.assign(wet=[names[row % 12 == 5] for row in range(50)], y=real["x"] ** 2)
     made = synth(real, rows, "--categorical", "lot")
-    assert made["wet"].mean() == pytest.approx(0.08, abs=0.1 if rows == 40 else 0.035)
+    share = (made["wet"] == names[1]).mean()
+    assert share == pytest.approx(0.08, abs=0.1 if rows == 40 else 0.035)
+    assert np.histogram(made["x"], 4)[0].min() >= rows / 10
     assert set(made["lot"]) == {"007", "12"}
 
 

@@ -1,7 +1,7 @@
 """A batch for when there is no model yet: it covers every level, and fills the space.
 
-Each pick is one of the rows that bring the most levels not yet seen, and then the most strata of the
-numbers, as in a Latin hypercube. Among those it is the one that most lowers the energy distance
+Each pick is one of the rows that bring the most levels not yet seen, and then the most strata of
+the numbers, as in a Latin hypercube. Among those it is the one that most lowers the energy distance
 between the batch and the candidates, as for greedy support points (Mak and Joseph, 2018).
 """
 

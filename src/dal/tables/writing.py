@@ -21,8 +21,9 @@ _HARMLESS = r"\s*[-+]*[\d\s.,'%$€£¥]*([eE][-+]?\d+)?\s*"  # a signed number,
 
 def as_inert(text: pd.Series) -> pd.Series:
     """An apostrophe before each cell that would be a formula. The reader takes it off again."""
-    formula = text.str.match(FORMULA) & ~text.str.fullmatch(_HARMLESS)
-    return text.mask(formula, "'" + text) if formula.any() else text
+    if not (suspect := text.str.match(FORMULA)).any():
+        return text
+    return text.mask(suspect & ~text.str.fullmatch(_HARMLESS), "'" + text)
 
 
 def csv_text(table: pd.DataFrame, separator: str = ",", decimal: str = ".") -> str:

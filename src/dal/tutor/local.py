@@ -20,6 +20,13 @@ _TRIES = 10
 FEW_VALUES = 10
 
 
+def _on_few_lines(x: np.ndarray) -> bool:
+    """Whether rows differ mainly in a single number. A clearance would then leave room only in its
+    widest gaps, and all synthetic rows would crowd there."""
+    many = np.array([len(np.unique(column)) > FEW_VALUES for column in x.T])
+    return many.sum() == 1 and 5 * len(np.unique(x * ~many, axis=0)) <= len(x)
+
+
 def _draw(
     x: np.ndarray,
     y: np.ndarray,
@@ -31,12 +38,13 @@ def _draw(
     """Fewer than `count` rows if the clearance leaves too little room."""
     size, scale = min(rung[0], len(x)), column_scales(x)
     z = x / scale
+    clearance = 0.0 if _on_few_lines(x) else rung[1]
     placed = np.column_stack([z, (100 if y.shape[1] > 1 else 1) * y])  # a group keeps to one class
     groups = NearestNeighbors(n_neighbors=size).fit(placed).kneighbors(placed)[1]
     distinct = np.unique(z, axis=0)
     gaps = NearestNeighbors(n_neighbors=min(2, len(distinct))).fit(distinct).kneighbors(distinct)[0]
     real = torch.from_numpy(distinct).float()
-    margins = real.square().sum(1) - torch.from_numpy(rung[1] * gaps[:, -1]).float().square()
+    margins = real.square().sum(1) - torch.from_numpy(clearance * gaps[:, -1]).float().square()
     kept = x[:0]
     for _ in range(_TRIES):
         shares = random.standard_normal((size, count), dtype=np.float32)
@@ -48,7 +56,7 @@ def _draw(
         rows = layout.tidy(rows)
         made = torch.from_numpy(rows / scale).float()
         clear = nearest_centre(made, real, margins)[0] + made.square().sum(1) > 0
-        kept = np.concatenate([kept, rows[clear.numpy()] if rung[1] else rows])
+        kept = np.concatenate([kept, rows[clear.numpy()] if clearance else rows])
         kept = _in_proportion(kept, x, count) if rung[1] else kept
         if len(kept) >= count:
             break

@@ -51,6 +51,7 @@ def _table(
     while (left := count - sum(map(len, frames))) > 0:
         x = samplers.draw(sampler.name, replace(data, seed=derive(data.seed, left)), sampler)
         x = x[integrity.plausible(data, x)] if sampler.integrity else x
+        x = np.random.default_rng(data.seed).permutation(x)  # rare levels' quotas come first
         frames.append(relations.completed(decode(x, encoder, real)).head(left))
         if frames[-1].empty:
             raise DataError("No sampled row keeps the table's sums. Try the default sampler.")
