@@ -30,11 +30,8 @@ def test_it_beats_random_and_hidden_results_never_reach_a_choice(dal):
     dal(f"{LINE} out=a")
     ranks = without_times("a").query("round == 2").groupby("strategy")["rank"].max()
     assert ranks["best"] == 1 < ranks["random"]
-    assert {"best so far", "top", "dolan-more"} <= {
-        word
-        for word in ("best so far", "top", "dolan-more")
-        if word in Path("a/report.html").read_text().lower()
-    }
+    page = Path("a/report.html").read_text()
+    assert all(text in page for text in ("best result found", "top 5% of rows", "Dolan-More"))
     picks = pd.read_csv("a/picks.csv")
     hidden = ~table.index.isin(picks.query("round < 2 and strategy == 'best'")["row"])
     table.loc[hidden, "yield"] = -table["yield"]

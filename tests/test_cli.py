@@ -31,16 +31,17 @@ DRAWN = ("dolan_more", "uncertainty", "best_rows", "tutor_pictures", "tutor", "a
 def small_run(name, dal):
     settings = composed([f"experiment={name}"])
     for_classes = settings.protocol in ("tutor", "pictures") and "regr" not in name
-    (graded if for_classes or "classes" in name else designs)(300).to_csv("t.csv", index=False)
+    rows = 900 if name == "auto_batch" else 300  # its largest batch must fit in the pool
+    (graded if for_classes or "classes" in name else designs)(rows).to_csv("t.csv", index=False)
     sizes = "active.initial=30 active.batch=20 active.max_labels=70 tutor.labelled=60"
     if settings.protocol.startswith("best_rows"):
         sizes += " dataset.maximize=[yield] dataset.minimize=[] dataset.rows=null"
     else:
-        sizes += " active.pool=200 active.test=50 model.hidden=[16] sampler.rows=300"
+        sizes += f" active.pool={rows - 100} active.test=50 model.hidden=[16] sampler.rows=300"
     table = "dataset=table dataset.path=t.csv dataset.target=yield repeats=1 tutor.effort=0.01"
     done = dal(f"run experiment={name} budget=smoke {table} {sizes} out=a")
     record = json.loads(Path("a/run.json").read_text())
-    assert (record["status"], record["data"]["t"]["shape"]) == ("done", [300, 4])
+    assert (record["status"], record["data"]["t"]["shape"]) == ("done", [rows, 4])
     assert len(pd.read_csv("a/metrics.csv")) and done.out.startswith(name)
     pictures = [{own.stem for own in Path("a/plots").glob(f"*.{kind}")} for kind in ("png", "pdf")]
     assert pictures[0] == pictures[1] != set()

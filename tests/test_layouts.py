@@ -205,6 +205,11 @@ def test_any_table_that_we_write_reads_back_the_same(suffix, rows):
     np.testing.assert_allclose(parse(table.cells("sag"), table.spelling), numbers, rtol=1e-14)
 
 
+def test_a_note_of_several_lines_with_commas_is_one_cell():
+    Path("t.csv").write_text('heat,note,sag\n20,"cloudy, then\nclear, cold",3\n30,,4\n')
+    assert read("t.csv").cells("note").tolist() == ["cloudy, then\nclear, cold", ""]
+
+
 def test_a_cell_too_long_for_a_workbook_is_told_of(caplog):
     frame = pd.DataFrame({"note": ["x" * 200_000], "sag": [1]})
     write_like(frame, Path("t.csv"), None), write_like(frame, Path("t.xlsx"), None)

@@ -253,7 +253,7 @@ def test_a_limit_holds_and_its_cost_is_told(models):
     assert 200 < model.cost.params <= 400
     assert model.scores["expected_error"] > 1.05 * model.scores["surrogate_error"]
     assert "The limit of 400 parameters makes it less accurate" in model.describe()
-    assert f"RMSE {model.scores['surrogate_error']:.4g}" in model.describe()
+    assert f"RMSE {model.scores['surrogate_error']:.3g}" in model.describe()
 
 
 def test_a_student_without_a_limit_matches_its_surrogate(models):

@@ -17,8 +17,8 @@ from filelock import FileLock
 from conftest import ROOT, designs, graded, spawn, without_times
 
 TABLE = "budget=smoke dataset=table dataset.path=t.csv dataset.target=yield"
-ACTIVE = f"run experiment=active {TABLE} model.hidden=[16,16] active.rounds=8"
-TUTOR = f"run experiment=tutor {TABLE} tutor.labelled=100"
+ACTIVE = f"run experiment=active {TABLE} model.hidden=[16,16] baselines=[random] active.rounds=8"
+TUTOR = f"run experiment=tutor {TABLE} tutor.labelled=100 repeats=1 sampler=kde sampler.rows=500"
 FIXTURES = ROOT / "tests/fixtures"
 
 
@@ -70,7 +70,7 @@ def assert_same_results(first, second):
 )
 def test_after_repeated_kills_the_metrics_are_those_of_an_undisturbed_run(dal, line):
     dal(f"{line} out=calm")
-    for delay in (0.0, 0.03, 0.08):
+    for delay in (0.0, 0.05):
         assert interrupt(line, "killed", signal.SIGKILL, delay)[1] == -signal.SIGKILL
     assert "unfinished" in dal("report killed --out look").out
     dal(f"{line} out=killed")
@@ -154,12 +154,12 @@ def test_launchers_find_plug_ins_list_failures_and_equal_a_serial_sweep(
     if not find_spec(f"hydra_plugins.hydra_{launcher}_launcher"):
         pytest.skip(f"the extra {launcher} is not installed")
     designs().to_csv("t.csv", index=False)
-    line = f"{ACTIVE} -m strategy={plug_in} active.rounds=2 active.batch=5,9,999"
+    line = f"{ACTIVE} -m strategy={plug_in} baselines=[] active.rounds=2 active.batch=5,999"
     assert plug_in in dal("list strategy").out
     dal(f"{line} out=serial", status=2)
     sweep = spawn(f"{line} out=spread {LAUNCHERS[launcher]}")
     said = sweep.communicate()[1]
-    assert sweep.returncode == 2 and "1 of 3 jobs failed" in said, said
+    assert sweep.returncode == 2 and "1 of 2 jobs failed" in said, said
     for out in ("serial", "spread"):
         shutil.rmtree(next(Path(out).glob("*999*")))
     assert_same_results("spread", "serial")

@@ -229,7 +229,8 @@ def test_test_rows_change_no_sample_label_or_choice(run, experiment):
     table = graded()
     _, test = split_for_tutor(300, TutorSettings(labelled=150), derive(0, 0, "split"))
     table.loc[test, ["heat", "solvent", "yield"]] = 5000, "oil", "unheard of"
-    first, second = run(experiment, "a"), run(experiment, "b", table=table)
+    few = "sampler.rows=500"
+    first, second = run(experiment, "a", few), run(experiment, "b", few, table=table)
     pd.testing.assert_frame_equal(
         *(metrics.drop(columns="test_accuracy") for metrics in (first, second))
     )

@@ -25,6 +25,7 @@ from dal.features.schema import Schema
 from dal.features.set_aside import without_identifiers
 from dal.nets.device import neutral_torch, pick_device
 from dal.nets.portable import Portable
+from dal.seeds import derive
 from dal.settings import RunSettings, changed
 from dal.surrogates.fitting import fit_surrogates
 from dal.surrogates.protocol import LEVEL, Domain, Surrogate, TrainingSet
@@ -105,7 +106,7 @@ class _SurrogateRegressor(RegressorMixin, _Estimator):
         schema = Schema.fit(without_identifiers(frame))
         x = schema.matrix(frame)
         domain = Domain(schema, x, pick_device(settings.device))
-        data = TrainingSet(domain, x, labels.copy(), seed=settings.seed)
+        data = TrainingSet(domain, x, labels.copy(), seed=derive(settings.seed, "fit"))
         self._surrogate = Portable(fit_surrogates([data], settings)[0])
         self.schema_ = schema
         return self

@@ -91,6 +91,10 @@ def _separator(head: list[str]) -> tuple[str, int]:
 
     Spaces count if no other cuts any line, or if they leave mostly numbers.
     """
+    for separator in SEPARATORS:  # a clean file, whose quoted cells may hold line breaks
+        widths = {len(cells) for cells in _records(head, separator) if cells}
+        if len(widths) == 1 and widths != {1} and not COMMENT.match(head[0]):
+            return separator, widths.pop()
     filled = [line for line in head if line.strip()]
     lines = [line for line in filled if not COMMENT.match(line)]
     lines = lines if len(lines) > 1 else filled
@@ -143,6 +147,12 @@ def _tabbed(lines: list[str], width: int) -> Iterator[str]:
             yield "\t".join(map("".join, under) if aligned else (own[0] for own in words))
 
 
+def _is_row_like(cells: list[str], row: list[str]) -> bool:
+    """As many cells, of which the first is alike: empty, a number or text."""
+    firsts = pd.Series([cells[0].strip(), row[0].strip()], dtype=TEXT)
+    return len(cells) == len(row) and (firsts == "").nunique() == is_number(firsts).nunique() == 1
+
+
 def _with_sound_quotes(text: str, separator: str, width: int, path: Path) -> Iterator[str]:
     """The lines. Quotes that would swallow cells or whole rows are taken as plain characters."""
     lines = [*io.StringIO(text, newline=""), "\n"]
@@ -155,7 +165,7 @@ def _with_sound_quotes(text: str, separator: str, width: int, path: Path) -> Ite
             cells, used = next(reader), reader.line_num
             plain, unclosed = line.rstrip("\r\n").split(separator), index + used == len(lines)
             swallowed = [own for own in lines[index + 1 : index + used] if own.strip()]
-            rows = all(own.count(separator) >= width - 1 for own in swallowed)
+            rows = all(_is_row_like(own.split(separator), plain) for own in swallowed)
             ditto = used == 1 and len(cells) < width and '"' in plain
             if len(plain) == width > 1 and (ditto or unclosed or (used > 1 and rows)):
                 quoted = ('"' + cell.replace('"', '""') + '"' for cell in plain)
