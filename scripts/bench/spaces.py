@@ -46,6 +46,11 @@ def search(name, seed):
     return {"rows": runs.to_dict("records"), "seconds": np.diff(clock)}
 
 
+def _by_problem(lines):
+    frame = pd.DataFrame(lines, columns=["method", "problem", "value"])
+    return frame.pivot_table("value", "problem", "method", geometric_mean)
+
+
 def main(options):
     runs = answers(options, peer_tasks(options, options.seeds))
     for name, problem in PROBLEMS.items():
@@ -59,7 +64,7 @@ def main(options):
         (method, name, np.clip(PROBLEMS[name].regret(own["rows"]), LEAST_REGRET, 1e9))
         for (method, name, _), own in runs.items()
     ]
-    table = pd.DataFrame(lines).pivot_table(2, 1, 0, aggfunc=geometric_mean)
+    table = _by_problem(lines)
     table["best peer over ours"] = table.drop(columns="dal").min(axis=1) / table["dal"]
     held_out = [name for name, problem in PROBLEMS.items() if problem.held_out]
     show(options, "spaces", with_means(table, tuned_and_held_out(PROBLEMS, held_out)))
@@ -71,7 +76,7 @@ def choice_time(options):
     with one_thread():
         runs |= {("dal", name, 0): search(name, 0) for name in PROBLEMS}
     lines = [(way, name, np.median(own["seconds"][50:])) for (way, name, _), own in runs.items()]
-    table = pd.DataFrame(lines).pivot_table(2, 1, 0)
+    table = _by_problem(lines)
     show(options, "choice_time", with_means(table, {"all": table.index}))
 
 

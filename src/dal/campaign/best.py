@@ -125,5 +125,6 @@ def describe_progress(campaign: "Campaign") -> str:
             lines.append(f"  {objective}: {values}, at {_row_text(campaign, rows[best])}")
     first = goals.objectives[0].target
     if first in campaign.surrogates and not np.isnan(gain := expected_gain(campaign.round)):
-        lines.append(f"Expect the best untried row to beat that by about {gain:.2g} in {first}.")
+        bar = "that" if len(goals.objectives) == 1 else "the best so far"
+        lines.append(f"Expect the best untried row to beat {bar} by about {gain:.2g} in {first}.")
     return "\n".join(lines)
