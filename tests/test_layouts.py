@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dal
+from dal import Campaign
 from dal.errors import DataError
 from dal.settings import DatasetSettings
 from dal.tables.cells import as_text, parse
@@ -208,6 +209,11 @@ def test_any_table_that_we_write_reads_back_the_same(suffix, rows):
 def test_a_note_of_several_lines_with_commas_is_one_cell():
     Path("t.csv").write_text('heat,note,sag\n20,"cloudy, then\nclear, cold",3\n30,,4\n')
     assert read("t.csv").cells("note").tolist() == ["cloudy, then\nclear, cold", ""]
+
+
+def test_an_accent_that_is_stored_apart_is_the_same_level():
+    Path("t.csv").write_text("base,y\ne\u0301ther,1\n\u00e9ther,2\neau,3\n", encoding="utf-8")
+    assert Campaign("t.csv", target="y").measurements.inputs["base"].nunique() == 2
 
 
 def test_a_cell_too_long_for_a_workbook_is_told_of(caplog):

@@ -1,6 +1,7 @@
 """When two spellings are one category. A level stays as it was typed."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 import pandas as pd
@@ -18,8 +19,15 @@ def _without_case(level: str) -> str:
 
 
 def one_spelling(text: pd.Series) -> pd.Series:
-    """Give the words that differ only in letter case their commonest spelling."""
-    spellings = pd.Series(text.dropna().unique(), dtype=TEXT)
+    """Give the words that differ only in letter case their commonest spelling.
+
+    An accent is one with its letter, even if it was stored apart.
+    """
+    stored = pd.Series(text.dropna().unique(), dtype=TEXT)
+    composed = stored.str.normalize("NFC")
+    apart = stored != composed
+    text = _changed(text, dict(zip(stored[apart], composed[apart], strict=True)))
+    spellings = composed.drop_duplicates()
     alike = spellings[spellings.str.lower().duplicated(keep=False)]
     if alike.empty:
         return text
@@ -41,7 +49,7 @@ def one_spelling(text: pd.Series) -> pd.Series:
 
 def loose_key(level: str) -> str:
     """Without what a spreadsheet or a typist changes: gaps, case, and a number's spelling."""
-    level = " ".join(level.split())
+    level = " ".join(unicodedata.normalize("NFC", level).split())
     if re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?", level):
         return repr(float(level.replace(",", ".")))
     return _without_case(level)
