@@ -63,11 +63,11 @@ def _matched_after(rows: pd.DataFrame, regret: str, strategy: str) -> str:
     return f"{np.ceil(needed - 1e-9):,.0f}" if np.isfinite(needed) else "never"
 
 
-def _summary_lines(name: str, scope: pd.DataFrame, regret: str) -> Iterator[dict[str, str]]:
+def _summary_lines(name: str, scope: pd.DataFrame, regret: str) -> Iterator[dict[str, object]]:
     lone = scope["dataset"].nunique() == 1
     for (variant, strategy), own in scope.groupby(["variant", "strategy"], sort=False):
         rows, last = scope[scope["variant"] == variant], _last(own)
-        line = {"dataset": name, "variant": variant, "strategy": strategy}
+        line: dict[str, object] = {"dataset": name, "variant": variant, "strategy": strategy}
         line["experiments"] = f"{last['n_train'].mean():,.0f}"
         if regret == "rank":
             line["best"] = f"{last['best'].mean():.4g}" if lone else ""
