@@ -23,6 +23,8 @@ FOLDS = 5
 SCORED_ROWS = 2000
 MOST_LABELS = 2000  # of more, a sample is used
 LARGEST_SCORE, USUAL_SCORE, PRIOR_SCORES = 4.5, 1.6, 18
+# Errors as shares of the labels' deviation, and the factor on an estimate at each.
+STEEP_LEARNING = (0.15, 0.3), (0.77, 1.0)
 FEWEST_FOR_SLIPS = 15
 SLIP = 10.0  # deviations from what a fit without the row predicts
 
@@ -107,13 +109,19 @@ class GaussianProcess:
     def expected_error(self, x: np.ndarray) -> float:
         """The root mean predictive variance, scaled by the held-out scores.
 
-        Few scores are a noisy guide, so their size is shrunk towards the usual one.
+        Few scores are a noisy guide, so their size is shrunk towards the usual one. A close fit
+        gains much from the fifth of the labels that each fold lacks, and an error above the labels'
+        own deviation is partly chance. Both estimates are lowered.
         """
         size = np.sqrt(np.mean(self.scores.clip(max=LARGEST_SCORE) ** 2))
         trust = len(self.scores) / (len(self.scores) + PRIOR_SCORES)
         sample = x[:: -(-len(x) // SCORED_ROWS)] if len(x) else self.data.x
         deviation = self.mixture.moments(sample).deviation
-        return float(np.sqrt(np.mean(deviation**2)) * size**trust * USUAL_SCORE ** (1 - trust))
+        error = np.sqrt(np.mean(deviation**2)) * size**trust * USUAL_SCORE ** (1 - trust)
+        if len(self.data) > TUNING_ROWS:
+            return float(error)
+        share = error / (self.data.labels[self.used].std(ddof=1) or 1.0)
+        return float(error * np.interp(share, *STEEP_LEARNING) / np.sqrt(max(share, 1.0)))
 
 
 def _fit(
