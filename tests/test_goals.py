@@ -4,8 +4,10 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import dal
 from dal.active.objectives import Limit, Objective
 from dal.active.pareto import Boxes, hypervolume, pareto_front
 from dal.campaign.goals import parse_goals
@@ -86,3 +88,13 @@ def test_fronts_and_hypervolumes_agree_with_counting_cells(objectives):
     for point in points:
         boxes = boxes.without(point)
     assert boxes.volumes_below(np.full(objectives, 6)).sum() == (~covered).sum()
+
+
+@pytest.mark.parametrize(("scale", "is_percent"), [(1, True), (3, False)])
+def test_the_expected_gain_does_not_take_a_percentage_past_100(scale, is_percent):
+    x = np.linspace(0, 2, 41)
+    table = pd.DataFrame({"x": x, "y": np.where(x <= 0.5, scale * (40 + 116 * x), np.nan)})
+    said = dal.Campaign(table, maximize="y").describe()
+    gain = float(said.split("by about ")[1].split()[0])
+    assert ("cannot pass 100" in said) == is_percent
+    assert 1.5 < gain <= 2.05 if is_percent else gain > 60

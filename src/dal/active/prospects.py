@@ -36,14 +36,22 @@ def chance_to_beat(state: Round, x: np.ndarray) -> np.ndarray:
     return (chance * np.exp(log_feasibility(goals, beliefs))).clip(0, 1)
 
 
+def natural_range(labels: np.ndarray) -> tuple[float, float]:
+    """Results that were never negative are taken to stay so, and shares and percentages too."""
+    if labels.min() < 0:
+        return -np.inf, np.inf
+    return 0.0, next(top for top in (1.0, 100.0, np.inf) if labels.max() <= top)
+
+
 def _draws(surrogate: Surrogate, x: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Joint draws of the noise-free target, (DRAWS * rows,)."""
+    """Joint draws of the noise-free target within its natural range, (DRAWS * rows,)."""
     posterior = surrogate.posterior(x)
     rows = torch.arange(len(x), device=posterior.mean.device)
     covariance = posterior.covariance(rows, rows).cpu().numpy()
     jitter = 1e-6 * covariance.diagonal().max() + 1e-12 * np.var(surrogate.data.labels)
     root = np.linalg.cholesky(covariance + jitter * np.eye(len(x)))
-    return (posterior.mean.cpu().numpy() + random.standard_normal((DRAWS, len(x))) @ root.T).ravel()
+    draws = posterior.mean.cpu().numpy() + random.standard_normal((DRAWS, len(x))) @ root.T
+    return draws.ravel().clip(*natural_range(surrogate.data.labels))
 
 
 def expected_gain(state: Round) -> float:

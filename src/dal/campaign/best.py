@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dal.active.pareto import pareto_front
-from dal.active.prospects import expected_gain
+from dal.active.prospects import expected_gain, natural_range
 from dal.campaign.columns import predicted_columns
 from dal.surrogates.score import replicate_noise
 from dal.surrogates.validation import replicate_groups
@@ -102,6 +102,17 @@ def _one_goal(campaign: "Campaign", ranked: pd.DataFrame, before: pd.DataFrame) 
     return lines
 
 
+def _prospect(campaign: "Campaign", results: pd.Series, gain: float) -> str:
+    """It names the end of the natural range where that is near enough to limit the gain."""
+    goals, name = campaign.goals, str(results.name)
+    bar = "that" if len(goals.objectives) == 1 else "the best so far"
+    line = f"Expect the best untried row to beat {bar} by about {gain:.2g} in {name}"
+    sense = goals.sense(name)
+    end = natural_range(campaign.surrogates[name].data.labels)[sense > 0]
+    is_near = sense and sense * end - (sense * results).max() < 4 * gain
+    return f"{line}, if {name} cannot pass {end:g}." if is_near else f"{line}."
+
+
 def describe_progress(campaign: "Campaign") -> str:
     """The best row or trade-offs, the change since the last batch, and the gain still expected."""
     goals, measured = campaign.goals, campaign.measurements.measured
@@ -125,6 +136,5 @@ def describe_progress(campaign: "Campaign") -> str:
             lines.append(f"  {objective}: {values}, at {_row_text(campaign, rows[best])}")
     first = goals.objectives[0].target
     if first in campaign.surrogates and not np.isnan(gain := expected_gain(campaign.round)):
-        bar = "that" if len(goals.objectives) == 1 else "the best so far"
-        lines.append(f"Expect the best untried row to beat {bar} by about {gain:.2g} in {first}.")
+        lines.append(_prospect(campaign, ranked[first], gain))
     return "\n".join(lines)
