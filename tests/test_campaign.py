@@ -124,6 +124,15 @@ def test_expected_gains_equal_those_of_draws():
     assert np.exp(log_feasibility(goals, beliefs))[0] == pytest.approx(stats.norm.cdf(-0.5))
 
 
+def test_hundreds_of_labelled_molecules():
+    pytest.importorskip("rdkit")
+    sizes = pd.MultiIndex.from_product([range(1, 19)] * 2).to_frame(False, ["left", "right"])
+    smiles = [f"N{'C' * left}O{'C' * right}" for left, right in sizes.to_numpy()]
+    table = pd.DataFrame({"smiles": smiles, "y": sizes.eval("left + 2 * right")})
+    campaign = dal.Campaign(table, target="y", settings={"surrogate": "gp"})
+    assert campaign.score()["error"].iloc[0] < 0.1 * table["y"].std()
+
+
 def test_molecules_are_inputs_and_a_saved_model_knows_new_ones(monkeypatch, caplog):
     pytest.importorskip("rdkit")
     ends = {"O": 3.0, "N": 1.0, "Cl": -1.0, "c1ccccc1": -3.0, "C(=O)O": 5.0}

@@ -35,6 +35,8 @@ def tanimoto(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> np.nd
     """Shared keys over all keys, (len(first), len(second)). Two empty fingerprints are equal."""
     from scipy import sparse
 
+    if not (first and second):
+        return np.zeros((len(first), len(second)))
     vocabulary = np.unique(np.concatenate([*second, np.zeros(1, np.uint32)]))
 
     def incidence(fingerprints: Sequence[np.ndarray]) -> tuple[Any, np.ndarray]:
