@@ -19,12 +19,12 @@ def snapped(values: np.ndarray, real: np.ndarray) -> np.ndarray:
     return values.clip(levels[0], levels[-1])
 
 
-def largest_with_quotas(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Each row's column of largest score, but a column that this leaves with under half of its
+def largest_with_quotas(scores: np.ndarray, shares: np.ndarray, quota: float = 0.5) -> np.ndarray:
+    """Each row's column of largest score, but a column that this leaves with under `quota` of its
     real share takes the rows where it scores highest. So rare categories do not vanish."""
     chosen, fixed = scores.argmax(1), np.zeros(len(scores), dtype=bool)
     for rare in np.argsort(shares)[np.sort(shares) > 0]:
-        wanted = max(1, int(shares[rare] * len(scores) / 2))
+        wanted = max(1, int(shares[rare] * len(scores) * quota))
         rows = np.flatnonzero(chosen == rare)
         if len(rows) < wanted:
             appeal = np.where(chosen == rare, np.inf, np.where(fixed, -np.inf, scores[:, rare]))
@@ -72,13 +72,13 @@ class Layout:
         codes = [_with_rest(x[:, block]).argmax(1) - 1 for block in self.blocks]
         return np.array(codes, dtype=np.int64).reshape(len(codes), len(x)).T
 
-    def tidy(self, x: np.ndarray) -> np.ndarray:
+    def tidy(self, x: np.ndarray, quota: float = 0.5) -> np.ndarray:
         """Categories snap to one entry, and numbers to what was seen."""
         tidied = np.zeros(x.shape, dtype=np.float32, order="F")
         for block in self.blocks:
             shares = _with_rest(self.seen[:, block]).mean(0)
             scores = np.where(shares > 0, _with_rest(x[:, block]), -np.inf)
-            codes = largest_with_quotas(scores, shares) - 1
+            codes = largest_with_quotas(scores, shares, quota) - 1
             tidied[:, block] = codes[:, None] == np.arange(len(block))
         for place in self.numbers:
             tidied[:, place] = snapped(x[:, place], self.seen[:, place])

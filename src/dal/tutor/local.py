@@ -18,6 +18,7 @@ MOST_ROWS = 10_000
 _MOST_TRIED = 50_000  # more rows give more away, so the trial is as large as the table, up to this
 _TRIES = 10
 FEW_VALUES = 10
+QUOTA = 0.85  # of a rare level's real share; mixing neighbours would vote it away
 
 
 def _on_few_lines(x: np.ndarray) -> bool:
@@ -53,7 +54,7 @@ def _draw(
         rows = np.zeros((count, x.shape[1]), dtype=np.float32)
         for share, member in zip(shares, members, strict=True):
             rows += share[:, None] * x[member]
-        rows = layout.tidy(rows)
+        rows = layout.tidy(rows, QUOTA)
         made = torch.from_numpy(rows / scale).float()
         clear = nearest_centre(made, real, margins)[0] + made.square().sum(1) > 0
         kept = np.concatenate([kept, rows[clear.numpy()] if clearance else rows])
