@@ -60,8 +60,9 @@ def main(options):
         options, "best_rows_first", "active.estimates=true", f"repeats={options.seeds}"
     )
     picks, scores = pd.read_csv(out / "picks.csv"), {name: scored(name)[1] for name in names}
+    places = {name: pd.Index(scored(name)[0].rows) for name in names}  # replicates are one row
     runs = {
-        (name, method): own["row"].tolist()
+        (name, method): places[name].get_indexer(own["row"])
         for (name, method), own in picks.groupby(
             ["dataset", picks["strategy"] + picks["repeat"].map(" {}".format)]
         )
