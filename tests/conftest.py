@@ -125,9 +125,13 @@ def partly(frame, labelled=40):
 
 
 def graded(rows=300, seed=0):
-    """The same table with three classes as its target."""
+    """The same table with three classes as its target, about equal in size.
+
+    The limits are fixed, so a class means the same in tables of any size and seed.
+    """
     frame = designs(rows, seed)
-    return frame.assign(**{"yield": pd.qcut(frame["yield"], 3, ["low", "mid", "high"]).astype(str)})
+    grade = pd.cut(frame["yield"], [-np.inf, 82, 92, np.inf], labels=["low", "mid", "high"])
+    return frame.assign(**{"yield": grade.astype(str)})
 
 
 @pytest.fixture
