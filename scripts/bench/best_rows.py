@@ -59,8 +59,10 @@ def main(options):
     out = experiment(
         options, "best_rows_first", "active.estimates=true", f"repeats={options.seeds}"
     )
-    picks, scores = pd.read_csv(out / "picks.csv"), {name: scored(name)[1] for name in names}
-    places = {name: pd.Index(scored(name)[0].rows) for name in names}  # replicates are one row
+    picks, scores, places = pd.read_csv(out / "picks.csv"), {}, {}
+    for name in names:
+        data, scores[name] = scored(name)
+        places[name] = pd.Index(data.rows)  # replicates are one row
     runs = {
         (name, method): places[name].get_indexer(own["row"])
         for (name, method), own in picks.groupby(

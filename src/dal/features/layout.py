@@ -9,6 +9,7 @@ from dal.features.encoder import Encoder
 from dal.features.numbers import Number
 
 FEW_VALUES = 32
+DEFAULT_QUOTA = 0.5  # of a rare level's real share
 
 
 def snapped(values: np.ndarray, real: np.ndarray) -> np.ndarray:
@@ -19,7 +20,9 @@ def snapped(values: np.ndarray, real: np.ndarray) -> np.ndarray:
     return values.clip(levels[0], levels[-1])
 
 
-def largest_with_quotas(scores: np.ndarray, shares: np.ndarray, quota: float = 0.5) -> np.ndarray:
+def largest_with_quotas(
+    scores: np.ndarray, shares: np.ndarray, quota: float = DEFAULT_QUOTA
+) -> np.ndarray:
     """Each row's column of largest score, but a column that this leaves with under `quota` of its
     real share takes the rows where it scores highest. So rare categories do not vanish."""
     chosen, fixed = scores.argmax(1), np.zeros(len(scores), dtype=bool)
@@ -72,7 +75,7 @@ class Layout:
         codes = [_with_rest(x[:, block]).argmax(1) - 1 for block in self.blocks]
         return np.array(codes, dtype=np.int64).reshape(len(codes), len(x)).T
 
-    def tidy(self, x: np.ndarray, quota: float = 0.5) -> np.ndarray:
+    def tidy(self, x: np.ndarray, quota: float = DEFAULT_QUOTA) -> np.ndarray:
         """Categories snap to one entry, and numbers to what was seen."""
         tidied = np.zeros(x.shape, dtype=np.float32, order="F")
         for block in self.blocks:
