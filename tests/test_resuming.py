@@ -70,7 +70,7 @@ def assert_same_results(first, second):
 )
 def test_after_repeated_kills_the_metrics_are_those_of_an_undisturbed_run(dal, line):
     dal(f"{line} out=calm")
-    for delay in (0.05,) if " -m " in line else (0.0, 0.05):
+    for delay in (0.0, 0.05):
         assert interrupt(line, "killed", signal.SIGKILL, delay)[1] == -signal.SIGKILL
     assert "unfinished" in dal("report killed --out look").out
     dal(f"{line} out=killed")
