@@ -13,10 +13,10 @@ from dal.errors import SettingError
 from dal.progress import notice
 
 MOST_GPU_ROWS = 16_384  # at once: enough to fill a GPU, and a wide network's layers still fit
-_BACKENDS: tuple[Any, ...] = (torch.backends.cuda, torch.backends.mkldnn)
+_ONEDNN: Any = torch.backends.mkldnn
+_BACKENDS: tuple[Any, ...] = (torch.backends.cuda, _ONEDNN)
 
 
-@cache
 def _gpu_fault(device: torch.device) -> str | None:
     """Why this GPU cannot run torch's kernels, as one that is too old for the build cannot."""
     try:
@@ -81,11 +81,51 @@ def stack_limit(floats: int, device: torch.device) -> int:
 @contextmanager
 def _precision(backend: Any, mode: str) -> Iterator[None]:
     """How this backend may round float32 matrix products."""
-    before, backend.matmul.fp32_precision = backend.matmul.fp32_precision, mode
+    before, backend.matmul.fp32_precision = backend.matmul.fp32_precision, "none"
+    if backend.matmul.fp32_precision == before:  # "none" reads as the wider setting it follows
+        before = "none"
+    backend.matmul.fp32_precision = mode
     try:
         yield
     finally:
         backend.matmul.fp32_precision = before
+
+
+class _ProcessDefaults:
+    """float32 at full precision. Threads share these, so the last one out restores them."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._set()
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+    def _set(self) -> None:
+        self._undo.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        if any(backend.matmul.fp32_precision in ("tf32", "bf16") for backend in _BACKENDS):
+            for backend in _BACKENDS:
+                self._undo.enter_context(_precision(backend, "ieee"))
+            # Torch's older switch must agree with the backends, and can be read only now.
+            level = torch.get_float32_matmul_precision()
+            self._undo.callback(torch.set_float32_matmul_precision, level)
+            torch.set_float32_matmul_precision("highest")
+
+
+_PROCESS_DEFAULTS = _ProcessDefaults()
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 @contextmanager
@@ -93,13 +133,10 @@ def neutral_torch() -> Iterator[None]:
     """Torch's own defaults within the block, and the caller's settings again after it.
 
     It undoes a default dtype, a default device, autocast, inference mode and reduced precision in
-    matrix products (TF32), and touches only those that the caller has changed. As a decorator, it
-    is `@neutral_torch()`. A GPU that runs out of memory within it is a `DalError`.
+    matrix products (TF32, or that of an outer `fast_products`). As a decorator, it is
+    `@neutral_torch()`. A GPU that runs out of memory within it is a `DalError`.
     """
-    with ExitStack() as stack:
-        if torch.get_default_dtype() != torch.float32:
-            stack.callback(torch.set_default_dtype, torch.get_default_dtype())
-            torch.set_default_dtype(torch.float32)
+    with _PROCESS_DEFAULTS, ExitStack() as stack:
         if torch.get_default_device().type != "cpu":
             stack.enter_context(torch.device("cpu"))
         for kind in ("cpu", "cuda", "mps"):
@@ -108,9 +145,8 @@ def neutral_torch() -> Iterator[None]:
         if torch.is_inference_mode_enabled():
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.no_grad())
-        for backend in _BACKENDS:
-            if backend.matmul.fp32_precision in ("tf32", "bf16"):
-                stack.enter_context(_precision(backend, "ieee"))
+        if _on_main_thread() and _ONEDNN.matmul.fp32_precision == "bf16":
+            stack.enter_context(_precision(_ONEDNN, "ieee"))
         try:
             yield
         except torch.OutOfMemoryError as error:
@@ -123,7 +159,7 @@ def neutral_torch() -> Iterator[None]:
 @cache
 def _onednn_is_exact() -> bool:
     x = torch.randn(2, 256, 256, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
-    with _precision(torch.backends.mkldnn, "bf16"):
+    with _precision(_ONEDNN, "bf16"):
         product = x @ x
     return bool((product - x.double() @ x.double()).abs().max() < 1e-3)
 
@@ -138,8 +174,8 @@ def fast_products(worthwhile: bool = True) -> Iterator[None]:
     oneDNN costs more for each call, so small products are not `worthwhile`. The switch is the whole
     process's, so only the main thread uses it.
     """
-    if worthwhile and threading.current_thread() is threading.main_thread() and _onednn_is_exact():
-        with _precision(torch.backends.mkldnn, "bf16"):
+    if worthwhile and _on_main_thread() and _onednn_is_exact():
+        with _precision(_ONEDNN, "bf16"):
             yield
     else:
         yield

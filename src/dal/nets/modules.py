@@ -44,6 +44,8 @@ def adapt(module: nn.Module, sample: Tensor) -> Network:
     network: Network = MLP(layers) if layers else Wrapped(module, sample.device)
     try:
         finite = network.predict(sample).isfinite().all()
+    except torch.OutOfMemoryError:
+        raise
     except RuntimeError as error:
         raise DataError(
             f"The network cannot take rows of shape {tuple(sample.shape[1:])}: {error}"
@@ -108,7 +110,7 @@ class _SharedMasks(TorchFunctionMode):
 
         def drawn(value: float) -> Tensor:
             with _seeded(derive(self.seed, self.calls)):
-                return func(torch.full((1, *x.shape[1:]), value), rate, True).to(x)
+                return func(torch.full((1, *x.shape[1:]), value, device="cpu"), rate, True).to(x)
 
         shift = drawn(0.0)  # every kind of dropout is affine once its mask is fixed
         return x * (drawn(1.0) - shift) + shift
@@ -141,6 +143,19 @@ def _seeded(seed: int) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _without_cudnn() -> Iterator[None]:
+    """cuDNN gives no gradients of a recurrent layer in eval mode.
+
+    `cudnn.flags` would do, but it raises an error once the caller has set `fp32_precision`.
+    """
+    before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.enabled = before
+
+
 class Wrapped:
     """Any module, as a copy in eval mode so that batch normalisation stays frozen."""
 
@@ -157,7 +172,8 @@ class Wrapped:
 
     @neutral_torch()  # the user's own code never runs under `fast_products`
     def _forward(self, x: Tensor) -> Tensor:
-        out = self.module(x.clone())  # the module may work in place
+        with x.device:  # for tensors that the module makes, such as a recurrent layer's state
+            out = self.module(x.clone())  # the module may work in place
         if not isinstance(out, Tensor):
             raise DataError(f"The network must return a tensor, not a {type(out).__name__}.")
         return out.reshape(len(x), -1)
@@ -178,8 +194,7 @@ class Wrapped:
     @neutral_torch()
     def tangents(self, x: Tensor, direction: Direction) -> list[tuple[Tensor, Tensor]]:
         recurrent = any(isinstance(part, nn.RNNBase) for part in self.module.modules())
-        # cuDNN gives no gradients of a recurrent layer in eval mode.
-        kernels = torch.backends.cudnn.flags(enabled=False) if recurrent else nullcontext()
+        kernels = _without_cudnn() if recurrent else nullcontext()
         with kernels, torch.enable_grad(), _LinearProbes(len(x)) as seen:
             out = self._forward(x)
         if not out.requires_grad:
