@@ -1,5 +1,6 @@
 """The `dal` command: it finds the verb, and turns a user's mistake into a message."""
 
+import io
 import logging
 import os
 import sys
@@ -68,6 +69,8 @@ def _usage() -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects it in a legacy code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     verb, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if verb in ("-h", "--help", "help", "--version"):
         print(f"dal {dal.__version__}" if verb == "--version" else _usage())
