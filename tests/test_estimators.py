@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -8,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import dal
 from conftest import designs, graded
 from dal.active.strategies import SPREAD
+from test_strategy_contract import POOL, network
 
 SMALL = {"model": {"hidden": [32, 32]}}
 LIGHT = {"effort": 0.02, "settings": {"teacher": {"members": ["kernel"]}}, "max_params": 3000}
@@ -57,3 +59,45 @@ def test_intervals_cover_nine_in_ten_and_widen_with_the_errors(chosen):
 def test_a_mistyped_setting_is_named():
     with pytest.raises(dal.DalError, match="Did you mean 'dropout'"):
         dal.DropoutRegressor(settings={"model": {"droput": 0}}).fit(np.eye(4), np.arange(4))
+
+
+def test_numpy_integers_mean_what_pythons_do():
+    x = np.random.default_rng(0).normal(size=(30, 2))
+
+    def results(whole):
+        settings = {"model": {"hidden": [whole(16)]}, "train": {"steps": whole(10)}}
+        table = pd.DataFrame(x, columns=["a", "b"]).assign(y=pd.Series(x[:10, 0]))
+        campaign = dal.Campaign(
+            table, target="y", seed=whole(3), settings=settings | {"surrogate": "network"}
+        )
+        models = (
+            dal.DropoutRegressor(steps=whole(10), random_state=whole(3), settings=settings),
+            dal.TutorRegressor(**LIGHT | {"max_params": whole(3000)}, random_state=whole(3)),
+        )
+        return [
+            *(model.fit(x, x[:, 0]).predict(x).tolist() for model in models),
+            campaign.suggest(whole(3)).drop(columns="y").to_numpy().tolist(),
+            dal.select(
+                network(),
+                POOL,
+                None,
+                whole(3),
+                "mcdue_diverse",
+                whole(3),
+                passes=whole(9),
+                sketch=whole(8),
+            ).tolist(),
+            dal.SearchSpace({"a": {"min": whole(0), "max": whole(99)}})
+            .sample(whole(3), whole(3))["a"]
+            .tolist(),
+        ]
+
+    assert results(np.int64) == results(int)
+
+
+@pytest.mark.xfail(strict=True, reason="growth mixes real labels with a student's two outputs")
+def test_a_student_for_numbers_can_be_grown_and_pruned():
+    settings = LIGHT["settings"] | {"tutor": {"shrink": "grow_and_prune"}}
+    model = dal.TutorRegressor(effort=0.02, settings=settings).fit(POOL[:80], POOL[:80, 0])
+    low, high = model.predict_interval(POOL[80:])
+    assert model.score(POOL[80:], POOL[80:, 0]) > 0.7 and (low < high).all()

@@ -15,7 +15,7 @@ from dal.errors import DataError, SettingError
 from dal.nets.device import neutral_torch, pick_device
 from dal.nets.modules import adapt
 from dal.seeds import derive
-from dal.settings import StrategySettings, one_of
+from dal.settings import StrategySettings, changed, one_of
 
 
 @neutral_torch()
@@ -64,7 +64,7 @@ def select(
     chosen = find_strategy(strategy)
     if chosen.needs == "posterior":
         raise SettingError("This strategy needs a surrogate's posterior. Use it in a dal.Campaign.")
-    settings = StrategySettings(passes=passes, dropout=dropout, sketch=sketch)
+    settings = changed(StrategySettings(), {"passes": passes, "dropout": dropout, "sketch": sketch})
     one_of("task", task, "regression", "classification")
     if not isinstance(count, Integral) or count < 0:
         raise SettingError(f"count must be a whole number of rows, not {count!r}.")
