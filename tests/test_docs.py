@@ -109,3 +109,19 @@ def test_every_setting_is_documented():
     assert [
         key for key in keys if f"`{key}`" not in text and f"`.{key.split('.')[-1]}`" not in text
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("extra", "launcher", "key", "default"),
+    [
+        ("submitit", "submitit_slurm", "hydra.launcher.timeout_min", "timeout_min: 60"),
+        ("submitit", "submitit_slurm", "hydra.launcher.gpus_per_node", "gpus_per_node: null"),
+        ("ray", "ray", "+hydra.launcher.ray.remote.num_gpus", "remote: {}"),
+    ],
+)
+def test_a_clusters_limits_are_as_documented(dal, extra, launcher, key, default):
+    pytest.importorskip(f"hydra_plugins.hydra_{extra}_launcher")
+    shown = f"run --cfg hydra -p hydra.launcher hydra/launcher={launcher}"
+    assert f"`{key}`" in (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    assert default in dal(shown).out
+    assert f"{key.rpartition('.')[2]}: 7" in dal(shown, f"{key}=7").out

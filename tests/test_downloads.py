@@ -2,6 +2,9 @@
 
 import gzip
 import io
+import shutil
+import ssl
+import subprocess
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -23,12 +26,13 @@ from dal.settings import DatasetSettings
 
 @pytest.fixture
 def mirror(monkeypatch):
-    served = SimpleNamespace(body=b"", sent=None, asked=[])
+    served = SimpleNamespace(body=b"", sent=None, asked=[], busy=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             served.asked.append(self.path)
-            self.send_response(200 if served.body else 404)
+            busy = len(served.asked) <= served.busy
+            self.send_response(503 if busy else 200 if served.body else 404)
             self.send_header("Content-Length", str(len(served.body)))
             self.end_headers()
             self.wfile.write(served.body[: served.sent])
@@ -37,10 +41,12 @@ def mirror(monkeypatch):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        served.server = server
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("DAL_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.delenv("DAL_OFFLINE")
+        monkeypatch.setattr("dal.datasets.download.BACKOFF_SECONDS", 0)
         yield served
         server.shutdown()
 
@@ -162,6 +168,44 @@ def test_a_bad_download_is_named_and_not_kept(mirror, body, sent, message):
         load("protein")
     mirror.body, mirror.sent = CASP, None
     assert load("protein").labels[0] == 7.5
+
+
+def test_a_busy_server_is_asked_four_times(mirror):
+    mirror.body, mirror.busy = CASP, 7
+    with pytest.raises(MissingDataError, match="503"):
+        load("protein")
+    assert len(mirror.asked) == 4
+    assert load("protein").labels[0] == 7.5 and len(mirror.asked) == 8
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on the PATH")
+def test_an_expired_certificate_is_named(mirror, monkeypatch):
+    Path("issued").touch()
+    Path("ca.cnf").write_text(
+        "[ca]\ndefault_ca = own\n[own]\ndatabase = issued\nnew_certs_dir = .\nserial = serial\n"
+        "default_md = sha256\nx509_extensions = host\npolicy = names\n"
+        "[names]\ncommonName = supplied\n[host]\nsubjectAltName = IP:127.0.0.1\n"
+    )
+    for line in (
+        "req -newkey rsa:2048 -nodes -keyout key.pem -out request.pem -subj /CN=127.0.0.1",
+        "ca -batch -config ca.cnf -selfsign -create_serial -keyfile key.pem -in request.pem "
+        "-startdate 20200101000000Z -enddate 20200102000000Z -out old.pem",
+    ):
+        subprocess.run(["openssl", *line.split()], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("old.pem", "key.pem")
+    mirror.server.socket = context.wrap_socket(mirror.server.socket, server_side=True)
+    monkeypatch.setenv("DAL_MIRROR", f"https://127.0.0.1:{mirror.server.server_port}")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "old.pem")
+    with pytest.raises(MissingDataError, match=r"no secure connection.*certificate has expired"):
+        load("protein")
+
+
+def test_a_data_folder_that_is_not_there_yet_is_made(mirror, monkeypatch):
+    monkeypatch.setenv("DAL_DATA_DIR", "new/data")
+    mirror.body = CASP
+    load("protein")
+    assert Path("new/data/protein.zip").read_bytes() == CASP and not Path("cache").exists()
 
 
 def test_a_wrong_hash_is_refused(mirror):
