@@ -4,7 +4,7 @@ BUDGET ?= laptop
 DEVICE ?= auto
 BIN := .venv/bin
 
-.PHONY: demo test lint bench reproduce
+.PHONY: demo test lint bench reproduce gpu-check
 
 demo: .venv/.dal
 	$(BIN)/dal run experiment=first_look
@@ -18,11 +18,15 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-reproduce: .venv/.dal
+# Our claims against other libraries need those installed, unless only some studies are run.
+reproduce: .venv/.dal $(if $(STUDIES)$(filter smoke,$(BUDGET)),,.venv-bench/.peers)
 	$(BIN)/python scripts/reproduce.py --budget $(BUDGET) --device $(DEVICE) $(STUDIES)
 
 bench: .venv/.dal .venv-bench/.peers
 	$(BIN)/python scripts/bench/main.py --device $(DEVICE) $(PARTS)
+
+gpu-check: .venv/.dev
+	$(BIN)/python scripts/gpu_check.py
 
 %/.torch:
 	sh scripts/make_env.sh "$(PYTHON)" $*

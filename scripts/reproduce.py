@@ -15,6 +15,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+import pandas as pd
 import torch
 
 from dal.cli.config import composed
@@ -28,13 +29,22 @@ from dal.report import claims
 from dal.report.page import write_report
 from dal.report.runs import find_runs
 
-# The longest come first, so that the workers end together.
+# Those that claims rest on come first. "bench NAME" is a part of the benchmark, which needs peers.
 STUDIES = (
-    *("tutor_table", "plus_table", "kegg_mcdue", "label_savings", "tutor_data_need", "dolan_more"),
-    *("plus_data_need", "plus_ingredients", "strategies", "active_tutor", "plus_regression"),
-    *("tutor_ctgan", "tutor_pca", "active_classes", "ablation", "auto_batch", "uncertainty"),
-    *("few_labels", "best_rows", "best_rows_library", "intervals", "tutor_pictures"),
+    *(
+        "tutor_table",
+        "plus_table",
+        "tutor_many_labels",
+        "kegg_mcdue",
+        "kegg_longer",
+        "tutor_longer",
+    ),
+    *("bench labels", "plus_data_need", "label_savings", "bench few_labels", "bench best_rows"),
+    *("dolan_more", "tutor_ctgan", "tutor_pca", "uncertainty", "active_tutor", "strategies"),
+    *("plus_ingredients", "intervals", "ablation", "auto_batch", "plus_regression"),
+    *("active_classes", "best_rows", "best_rows_library", "tutor_pictures"),
 )
+TIMINGS = ("bench mcdue", "bench round_time")  # these run first, and alone
 TUTOR_FIT_SECONDS = 30  # on one core; its stages do not grow with the budget
 
 
@@ -86,19 +96,38 @@ def smaller(name):
     return [f"datasets=[{tables}]", "dataset.rows=2000", "repeats=1", *sizes.split()]
 
 
+def claims_file(name, out):
+    return out / f"claims_{name.removeprefix('bench ')}.csv"
+
+
 def run_study(name, overrides, out, workers):
     """Its last words if it failed, or None. Progress goes to a log, since several run at once."""
-    threads = str(max(1, os.cpu_count() // workers))
-    command = [sys.executable, "-m", "dal", "run", f"experiment={name}", f"out={out / name}"]
-    log, began = out / "logs" / f"{name}.log", time.monotonic()
+    words = ["-m", "dal", "run", f"experiment={name}", f"out={out / name}", *overrides]
+    if name.startswith("bench "):
+        if claims_file(name, out).exists():
+            return None
+        device = dict(word.split("=") for word in overrides)["device"]
+        words = [Path(__file__).parent / "bench/main.py", name.split()[1], "--device", device]
+        words += ["--out", out, "--cache", out / "peers"]
+    log, began = out / "logs" / f"{name.replace(' ', '_')}.log", time.monotonic()
     print(f"{name}: running, with its progress in {log}", file=sys.stderr)
     with log.open("w") as file:
-        environment = {"OMP_NUM_THREADS": threads, **os.environ}
+        environment = {"OMP_NUM_THREADS": str(max(1, os.cpu_count() // workers)), **os.environ}
         done = subprocess.run(
-            [*command, *overrides], stdout=file, stderr=file, env=environment, check=False
+            [sys.executable, *words], stdout=file, stderr=file, env=environment, check=False
         )
     print(f"{name}: ended after {time.monotonic() - began:.0f} s", file=sys.stderr)
     return log.read_text().splitlines()[-1] if done.returncode else None
+
+
+def benchmark_claims(names, out, failed):
+    lines = []
+    for name in names:
+        if name in failed:
+            lines.append(claims.not_run("dal", name, failed[name]))
+        else:
+            lines += pd.read_csv(claims_file(name, out), keep_default_na=False).to_dict("records")
+    return lines
 
 
 def has_no_data(name, overrides):
@@ -123,12 +152,17 @@ def main():
         out.mkdir(parents=True, exist_ok=True)
         out = Path(tempfile.mkdtemp(prefix="run-", dir=out))
     studies = args.studies or [
-        name for name in STUDIES if "ctgan" not in name or find_spec("ctgan")
+        name for name in (*TIMINGS, *STUDIES) if "ctgan" not in name or find_spec("ctgan")
     ]
+    if args.budget == "smoke":  # the benchmark has one size
+        studies = [name for name in studies if not name.startswith("bench ")]
+    parts = [name for name in studies if name.startswith("bench ")]
     overrides, device = [f"budget={args.budget}", f"device={args.device}"], pick_device(args.device)
     workers = min(4, os.cpu_count()) if device.type == "cpu" else 1
     if args.budget == "paper":
-        hours = sum(estimated_hours(name, overrides, device) for name in studies)
+        hours = sum(
+            estimated_hours(name, overrides, device) for name in studies if name not in parts
+        )
         print(
             f"budget=paper needs roughly {hours:,.0f} hours on {device}. Ctrl-C loses nothing.",
             flush=True,
@@ -137,19 +171,22 @@ def main():
     own = {name: smaller(name) if args.budget == "smoke" else [] for name in studies}
     with ThreadPoolExecutor(workers) as pool:
         try:
-            ends = list(pool.map(lambda n: run_study(n, overrides + own[n], out, workers), studies))
+            ends = {n: run_study(n, overrides, out, 1) for n in studies if n in TIMINGS}
+            rest = [name for name in studies if name not in ends]
+            ended = pool.map(lambda n: run_study(n, overrides + own[n], out, workers), rest)
+            ends.update(zip(rest, ended, strict=True))
         except KeyboardInterrupt:
             pool.shutdown(cancel_futures=True)
             sys.exit("Interrupted. Give the same command to carry on.")
-    failed = {name: end for name, end in zip(studies, ends, strict=True) if end}
+    failed = {name: end for name, end in ends.items() if end}
     runs, faults = find_runs([out])
-    verdicts = claims.section(runs, failed)
+    verdicts = claims.section(runs, failed, benchmark_claims(parts, out, failed))
     write_report(runs, out, faults, lead=[verdicts])
     print(verdicts.tables[0].rows.to_string(index=False))
     for name, message in failed.items():
         print(f"{name} did not run: {message}")
     print(f"Report: {out / 'report.html'}")
-    sys.exit(not all(has_no_data(name, own[name]) for name in failed))
+    sys.exit(not all(name not in parts and has_no_data(name, own[name]) for name in failed))
 
 
 if __name__ == "__main__":

@@ -95,7 +95,6 @@ def test_numpy_integers_mean_what_pythons_do():
     assert results(np.int64) == results(int)
 
 
-@pytest.mark.xfail(strict=True, reason="growth mixes real labels with a student's two outputs")
 def test_a_student_for_numbers_can_be_grown_and_pruned():
     settings = LIGHT["settings"] | {"tutor": {"shrink": "grow_and_prune"}}
     model = dal.TutorRegressor(effort=0.02, settings=settings).fit(POOL[:80], POOL[:80, 0])

@@ -13,7 +13,7 @@ from scipy import stats as scipy_stats
 
 from conftest import ROOT, designs
 from dal import files
-from dal.report import active, claims, parts, stats
+from dal.report import active, claims, parts, stats, tutor
 from dal.report.runs import find_runs, pooled
 from dal.report.stats import Estimate
 
@@ -119,28 +119,74 @@ def test_a_claim_goes_from_runs_to_its_verdict(random, budget, measured, verdict
         assert table.loc["lower MaxAE than max-min", "verdict"] == "not reproduced"
 
 
-def test_a_claim_of_points_is_held_to_its_own_bar():
-    accuracy = {
-        "dnn1": [0.80, 0.70, 0.90],
-        "dnn2": [0.83, 0.731, 0.929],
-        "dnn3": [0.83, 0.73, 0.93],
-    }
+def write_tutor_run(experiment, accuracy, datasets="d"):
+    """`accuracy` has, by model, that of each repeat. Each table is a tenth of a point harder."""
     lines = [
-        {"dataset": "d", "model": model, "seed": 0, "repeat": repeat, "test_accuracy": value}
+        {"dataset": dataset, "model": model, "seed": 0, "repeat": repeat}
+        | {"test_accuracy": value - 0.001 * place}
         | {"params": 100 if model == "dnn3" else 500, "flops": 250 if model == "dnn3" else 1000}
+        for place, dataset in enumerate(datasets)
         for model, values in accuracy.items()
         for repeat, value in enumerate(values)
     ]
-    folder = write_run("r", pd.DataFrame(lines), "tutor_table", protocol="tutor")
-    details = {"dataset": "d", "seed": 0, "repeat": range(3), "shared": [0.8, 0.7, 0.9]}
-    pd.DataFrame(details).to_csv(folder / "details.csv", index=False)
-    verdicts = (
-        claims.section(find_runs([folder])[0], {}).tables[0].rows.set_index("claim")["verdict"]
-    )
+    metrics = pd.DataFrame(lines)
+    folder = write_run(f"r/{experiment}", metrics, experiment, protocol="tutor")
+    details = metrics.query("model == 'dnn1'").assign(shared=lambda own: own["test_accuracy"])
+    columns = ["dataset", "seed", "repeat", "shared"]
+    details[columns].assign(labelled=1000).to_csv(folder / "details.csv", index=False)
+
+
+ACCURACY = {"dnn1": [0.80, 0.70, 0.90], "dnn2": [0.83, 0.731, 0.929], "dnn3": [0.83, 0.73, 0.93]}
+
+
+def claims_of(folder):
+    return claims.section(find_runs([Path(folder)])[0], {}).tables[0].rows.set_index("claim")
+
+
+def test_a_claim_of_points_is_held_to_its_own_bar_and_a_set_size_is_not_judged():
+    write_tutor_run("tutor_table", ACCURACY), write_tutor_run("plus_table", ACCURACY)
+    table = claims_of("r")
+    verdicts = table["verdict"]
     assert verdicts["DNN 2 gains 2.6 points"] == "reproduced"
     assert verdicts["DNN 3 gains 3.4 points"] == "not reproduced"
-    assert verdicts["4.7 times fewer parameters"] == "reproduced"
-    assert verdicts["4.3 times fewer FLOPs"] == "not reproduced"
+    assert verdicts["with 10 times fewer parameters"] == "not reproduced"
+    for claim, value in {
+        "4.7 times fewer parameters": "5.00",
+        "4.3 times fewer FLOPs": "4.00",
+    }.items():
+        assert verdicts[claim] == "not tested: growth.keep sets it"
+        assert table.loc[claim, "measured"].startswith(value)
+
+
+def test_convergence_compares_the_same_repeat_of_two_runs():
+    write_tutor_run("tutor_longer", {"dnn1": [0.802], "dnn2": [0.86], "dnn3": [0.83]}, "abc")
+    assert (
+        "no run of experiment=tutor_table" in claims_of("r").loc["DNN 1 has converged", "verdict"]
+    )
+    write_tutor_run("tutor_table", ACCURACY, "abcd")
+    table = claims_of("r")
+    lines = table.loc[[f"DNN {n} has converged" for n in (1, 2)]]
+    assert lines["measured"].str[:4].tolist() == ["0.20", "3.00"]
+    assert lines["verdict"].tolist() == ["reproduced", "not reproduced"]
+    assert table.loc["DNN 2 gains 2.6 points, trained longer", "measured"].startswith("5.80")
+
+
+@pytest.mark.parametrize(("worth", "found"), [(0.2, 0.2), (1, 1), (3, 3), (12, 12), (40, 16)])
+def test_the_need_for_data_comes_out_on_either_side_of_one(worth, found):
+    """Errors fall as a power of the labels, and one of the model's is worth several of DNN 1's."""
+    labels = 4000 // 2 ** np.arange(5)
+    metrics = pd.concat(
+        pd.DataFrame({"labelled": labels, "test_accuracy": 1 - (factor * labels) ** -0.3}).assign(
+            dataset="d", model=model
+        )
+        for model, factor in {"dnn1": 1, "dnn3": worth}.items()
+    )
+    assert tutor.data_need(metrics, "dnn3")["d"] == pytest.approx(found)
+
+
+def test_a_lucky_dip_is_pooled_with_its_neighbour():
+    curve = stats.never_rising(pd.Series({400: 0.1, 100: 0.2, 200: 0.4}))
+    assert curve.to_dict() == pytest.approx({100: 0.3, 200: 0.3, 400: 0.1})
 
 
 def test_every_baseline_is_drawn_with_its_own_marker_dash_and_readable_name():

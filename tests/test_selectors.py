@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from torch import nn
 
-from dal.active import features, maxmin, medoids, selectors
+from dal.active import features, maxmin, medoids, screening, selectors
 from dal.active.design import NOISE, greedy_design
 from dal.active.lcmd import largest_cluster
-from dal.active.query import Query
+from dal.active.query import Query, Space
 from dal.active.stopping import reason_to_stop, worth_taking
 from dal.active.strategies import Strategy
 from dal.nets.modules import Wrapped, adapt
@@ -91,6 +91,59 @@ def test_sampled_medoids_serve_the_pool_nearly_as_well_as_exact_ones(monkeypatch
     for name, size in {"WAVE": 8, "CANDIDATES": 200, "SERVED": 500}.items():
         monkeypatch.setattr(medoids, name, size)
     assert total() < 1.04 * exact < cdist(pool, torch.cat([labelled, pool[:40]])).min(1).sum()
+
+
+def test_medoids_serve_as_well_when_labelled_rows_are_sought_along_components(monkeypatch):
+    random = torch.Generator().manual_seed(0)
+    rows = (torch.randn(1500, 3, generator=random) @ torch.randn(3, 120, generator=random)).sin()
+    pool, labelled = (rows - rows.mean(0)).split(900)
+    nearest = cdist(pool, labelled).min(1)
+
+    def gain():
+        rows = medoids.greedy_medoids(pool, labelled, 30, seed=0).rows
+        return (nearest - cdist(pool, pool[rows]).min(1)).clip(0).sum()
+
+    exact = gain()
+    monkeypatch.setattr(medoids, "BLOCK", 250)
+    monkeypatch.setattr(medoids, "COMPONENTS", 6)
+    bounds = medoids._to_labelled(pool, pool.square().sum(1), labelled).numpy() / nearest
+    assert bounds.min() > 0.9999 and bounds.max() > 1.01 and bounds.mean() < 1.03
+    assert gain() > 0.97 * exact
+
+
+@pytest.mark.parametrize(("outputs", "offset"), [(1, 0.0), (1, 1000.0), (3, 0.0)])
+def test_screening_in_bfloat16_picks_what_float32_picks(outputs, offset):
+    torch.manual_seed(0)
+    layers = nn.Linear(5, 32), nn.ReLU(), nn.Dropout(0.3), nn.Linear(32, 16), nn.ReLU()
+    module, pool = nn.Sequential(*layers, nn.Linear(16, outputs)), torch.randn(3000, 5)
+    module[-1].bias.data += offset
+    task, sizes = "regression" if outputs == 1 else "classification", []
+
+    def spread(query, rows):
+        sizes.append(len(rows))
+        return features.dropout_spread(query, rows)
+
+    space = Space(
+        Query([adapt(module, pool[:2])], pool, pool[:0], StrategySettings(), 0, task), spread
+    )
+    picks = screening.screened_top(space, 100)
+    assert sum(sizes[1:]) < 600
+    exact = selectors.top(space, 100)
+    assert set(picks.rows.tolist()) == set(exact.rows.tolist())
+    torch.testing.assert_close(picks.values, exact.values, rtol=1e-3, atol=0)
+
+
+def test_screening_scores_more_rows_again_where_rounding_is_coarse():
+    pool = torch.rand(2000, 2, generator=torch.Generator().manual_seed(0))
+
+    def score(query, rows):
+        return rows[:, :1] + (
+            0.3 * rows[:, 1:] if query.networks[0].pass_dtype.itemsize == 2 else 0
+        )
+
+    query = Query([adapt(nn.Linear(2, 1), pool[:2])], pool, pool[:0], StrategySettings(), 0)
+    picks = screening.screened_top(Space(query, score), 50)
+    assert picks.rows.tolist() == pool[:, 0].topk(50).indices.tolist()
 
 
 @pytest.mark.parametrize("averaged", [False, True])

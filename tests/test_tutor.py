@@ -22,7 +22,8 @@ from dal.settings import RunSettings, SamplerSettings, TutorSettings
 from dal.tutor import densities, integrity, kernel, local, samplers
 from dal.tutor.audit import column_scales
 from dal.tutor.data import prepare
-from dal.tutor.fitting import GRID
+from dal.tutor.fitting import GRID, plain_network, refitted, validation_error
+from dal.tutor.growth import growths
 from dal.tutor.teachers import blend_weights
 
 ROWS, MIXING, NEW = np.split(np.random.default_rng(0).normal(size=(223, 3)), [200, 203])
@@ -185,6 +186,20 @@ def test_a_blend_of_members_that_nearly_agree_goes_to_the_one_that_is_right(rand
     np.testing.assert_allclose(blend_weights(scores, y), [1, 0, 0], atol=0.02)
 
 
+def test_only_the_refitted_dnn1_has_learned_the_validation_rows(random):
+    _, data = material(pd.DataFrame(random.normal(size=(100, 12))).add_prefix("x"))
+    plain = plain_network(data, effort=0.2)  # the labels are noise, so they can only be memorised
+    assert validation_error(refitted(plain, data, 0.2), data) == 0 < validation_error(plain, data)
+
+
+def test_every_iteration_grows_neurons_and_connections():
+    ways = RunSettings().growth.ways
+    assert [growths(ways, i) for i in range(3)] == [
+        ["neuron", way] for way in ("gradient", "full", "gradient")
+    ]
+    assert growths(["neuron"], 1) == ["neuron"] and growths(["full"], 1) == ["full"]
+
+
 @pytest.fixture
 def run(dal):
     def call(experiment, out, *words, table=None, status=0):
@@ -198,7 +213,7 @@ def run(dal):
     return call
 
 
-def test_the_papers_recipe_and_ours_share_dnn1_and_count_what_they_save(run):
+def test_the_papers_recipe_and_ours_share_dnn1s_shape_and_count_what_they_save(run):
     paper, ours = (
         run("tutor", "a", "tutor.effort=0.15"),
         run("tutor_plus", "b", "tutor.max_params=120", "tutor.effort=0.15"),
@@ -214,7 +229,9 @@ def test_the_papers_recipe_and_ours_share_dnn1_and_count_what_they_save(run):
         "params",
         "flops",
     ]
-    assert set(paper["n_train"]) == {120} and paper.loc["dnn1"].equals(ours.loc["dnn1"])
+    assert set(paper["n_train"]) == {120} and set(ours["n_train"]) == {150}
+    shared = ["val_accuracy", "params", "flops"]
+    assert paper.loc["dnn1", shared].equals(ours.loc["dnn1", shared])
     sizes, scores = paper["params"], paper["val_accuracy"]
     assert sizes["scheme_b"] > 2 * sizes["dnn1"] == 2 * sizes["scheme_a"] > 2 * 4.7 * sizes["dnn3"]
     assert scores["dnn2"] == max(scores["scheme_a"], scores["scheme_b"])

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import pytest
-
 from conftest import designs, graded, partly, spawn
 from dal import files
 from dal.cli.sweep import job_name
@@ -28,7 +26,6 @@ def test_long_overrides_give_short_and_different_job_names():
     assert [len(name) for name in names] == [64, 64]
 
 
-@pytest.mark.xfail(strict=True, reason="a checkpoint's name may have 121 characters")
 def test_a_sweeps_paths_leave_a_hundred_characters_for_its_folder(dal, monkeypatch):
     """Windows allows 259 in all."""
     paths, replacing = [], files.replacing

@@ -1,7 +1,7 @@
 # @package _global_
 # Our default against random on seven tables, with the labels that random needs
 datasets: [kegg, sgemm, protein, bike, cpu_act, house_16h, wind]
-repeats: 5
+repeats: 3
 active:
   initial: 256
   batch: 256

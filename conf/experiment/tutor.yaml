@@ -9,6 +9,8 @@ defaults:
 protocol: tutor
 model:
   link: identity
+sampler:
+  rows: 100000
 tutor:
   scaling: standard
   shrink: grow_and_prune

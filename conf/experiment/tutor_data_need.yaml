@@ -11,3 +11,5 @@ variants:
   all labels: {}
   a half: { tutor: { share: 0.5 } }
   a quarter: { tutor: { share: 0.25 } }
+  an eighth: { tutor: { share: 0.125 } }
+  a sixteenth: { tutor: { share: 0.0625 } }

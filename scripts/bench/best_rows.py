@@ -5,7 +5,16 @@ import time
 import numpy as np
 import pandas as pd
 from few_labels import error_on, fitted
-from harness import answers, ask, experiment, one_thread, show, tuned_and_held_out, with_means
+from harness import (
+    answers,
+    ask,
+    experiment,
+    judge,
+    one_thread,
+    show,
+    tuned_and_held_out,
+    with_means,
+)
 
 import dal
 from dal.campaign.goals import parse_goals
@@ -42,13 +51,13 @@ def baybe_tasks(options, names, seeds):
 
 def measures(scores, rows):
     """The best row's rank, as a geometric mean over rounds, and the top rows that picks found."""
-    judge = Judge(parse_goals(maximize="score"), pd.DataFrame({"score": scores}))
+    truth = Judge(parse_goals(maximize="score"), pd.DataFrame({"score": scores}))
     rows, top = np.asarray(rows), int(np.ceil(0.05 * len(scores)))
     ends = range(START + BATCH, len(rows) + 1, BATCH)
-    found = {"rank": geometric_mean(pd.Series([judge.measure(rows[:end])["rank"] for end in ends]))}
-    left = top - judge.top_found(scores[rows[:START]], top)
+    found = {"rank": geometric_mean(pd.Series([truth.measure(rows[:end])["rank"] for end in ends]))}
+    left = top - truth.top_found(scores[rows[:START]], top)
     for picks in (25, 50):
-        hits = judge.top_found(scores[rows[: START + picks]], top) - (top - left)
+        hits = truth.top_found(scores[rows[: START + picks]], top) - (top - left)
         found[f"found {picks}"] = hits / max(1, min(picks, left))
     return found
 
@@ -72,7 +81,8 @@ def main(options):
     theirs = answers(options, baybe_tasks(options, names, options.seeds))
     runs |= {(name, f"BayBE {seed}"): own["rows"] for (name, seed), own in theirs.items()}
     lines = pd.DataFrame(
-        {"table": name, "method": method.split()[0]} | measures(scores[name], rows)
+        dict(zip(("table", "method", "seed"), (name, *method.split()), strict=True))
+        | measures(scores[name], rows)
         for (name, method), rows in runs.items()
     )
     ways = {"rank": geometric_mean, "found 25": "mean", "found 50": "mean"}
@@ -91,6 +101,26 @@ def main(options):
     gains = told.groupby("dataset")[["expected_gain", "gain_left", "found_later"]].mean()
     gains["told over left"] = gains["expected_gain"] / gains["gain_left"]
     show(options, "expected_gain", with_means(gains, groups))
+
+    by_seed = np.log(lines.groupby(["method", "seed"]).agg(ways)).unstack("method")
+    found, rank = by_seed["found 25"], by_seed["rank"]
+    judge(
+        options,
+        "best_rows",
+        (
+            "25 picks find 5 times as many top rows as random ones",
+            "ours over random's",
+            found["best"] - found["random"],
+            5,
+        ),
+        ("and more than BayBE's", "ours over BayBE's", found["best"] - found["BayBE"], 1),
+        (
+            "our best row ranks higher than BayBE's",
+            "its rank over ours",
+            rank["BayBE"] - rank["best"],
+            1,
+        ),
+    )
 
 
 def round_time(options):
@@ -113,6 +143,8 @@ def round_time(options):
     table = pd.DataFrame(lines, columns=["table", "dal", "BayBE"]).set_index("table")
     table["times faster"] = table["BayBE"] / table["dal"]
     show(options, "round_time", with_means(table, {"all": table.index}))
+    claim = "a round is 10 times faster than BayBE's", "its time over ours, interval over tables"
+    judge(options, "round_time", (*claim, np.log(table["times faster"]), 10))
 
 
 def beside_published(options):

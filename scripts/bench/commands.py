@@ -21,7 +21,7 @@ print(sum((value - 0.3) ** 2 for value in row.values()))
 """
 
 
-def _table(rows, columns, labels):
+def made_up_table(rows, columns, labels):
     x = np.random.default_rng(0).random((rows, columns)).round(4)
     table = pd.DataFrame(x).add_prefix("x").eval("y = sin(3 * x0) + x1 * x2 + exp(x3)")
     return table.assign(y=table["y"][:labels]), table["y"]
@@ -31,9 +31,9 @@ def beside_released(options):
     """The least of three tries, by turns."""
     options.out.mkdir(parents=True, exist_ok=True)
     path, lines = options.out / "table.csv", []
-    jobs = [("suggest", 2050, 8, 50, 3), ("fit", 2050, 8, 50, 3), ("suggest", 101_000, 20, 1000, 1)]
+    jobs = [("suggest", 2050, 8, 50, 3), ("fit", 2050, 8, 50, 3), ("suggest", 101_000, 20, 1000, 3)]
     for verb, rows, columns, labels, tries in jobs:
-        _table(rows, columns, labels)[0].to_csv(path, index=False)
+        made_up_table(rows, columns, labels)[0].to_csv(path, index=False)
         seconds = {"now": [], "released": []}
         for version in list(seconds) * tries:
             out = options.out / f"{verb}-{version}{'.csv' * (verb == 'suggest')}"
@@ -43,7 +43,7 @@ def beside_released(options):
             seconds[version].append(command_cost(*words, *count, environment=environment)[0])
         lines.append({"work": f"{verb}, {labels} labels"} | {k: min(v) for k, v in seconds.items()})
     show(options, "commands", pd.DataFrame(lines).eval("times_faster = released / now"))
-    table, truth = _table(2080, 4, 80)
+    table, truth = made_up_table(2080, 4, 80)
     predicted = dal.Campaign(table, target="y").fit().predict(table[80:])["prediction"]
     share = rmse(predicted, truth[80:]) / truth.std()
     show(options, "smooth_fit", pd.DataFrame({"RMSE over the target's deviation": [share]}))
@@ -54,7 +54,7 @@ def library(options):
     options.out.mkdir(parents=True, exist_ok=True)
     path, out, lines = options.out / "library.csv", options.out / "screened.csv", []
     for rows in (100_000, 1_000_000):
-        _table(rows, 10, 2000)[0].to_csv(path, index=False)
+        made_up_table(rows, 10, 2000)[0].to_csv(path, index=False)
         words = ["suggest", path, "--maximize", "y", "--count", 96, "--out", out, "--force"]
         lines.append((rows, *command_cost(*words)))
     show(options, "library", pd.DataFrame(lines, columns=["rows", "seconds", "MB"]))

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import torch
-from harness import answers, ask, experiment, show, tuned_and_held_out, with_means
+from harness import answers, ask, experiment, judge, show, tuned_and_held_out, with_means
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from dal.cli.config import composed
@@ -76,9 +76,11 @@ def main(options):
     """Our loop beside scikit-learn's GP, and how true the printed error and the intervals are."""
     metrics = pd.read_csv(experiment(options, "few_labels") / "metrics.csv")
     last = metrics[metrics["n_train"] == 60]
-    errors = last.pivot_table("rmse", "dataset", "strategy", aggfunc=geometric_mean)
-    theirs = [(data.name, _scikit_learn(data, rows, test)) for data, _, rows, test in problems()]
-    errors["scikit-learn"] = pd.DataFrame(theirs).groupby(0)[1].agg(geometric_mean)
+    each = last.pivot_table("rmse", ["dataset", "repeat"], "strategy")
+    each["scikit-learn"] = pd.Series(
+        {(data.name, k): _scikit_learn(data, rows, test) for data, k, rows, test in problems()}
+    )
+    errors = each.groupby("dataset").agg(geometric_mean)
     ratios = errors.drop(columns="best").div(errors["best"], axis=0).add_suffix(" over ours")
     show(options, "few_labels", with_means(ratios, _groups(errors.index)))
 
@@ -88,6 +90,18 @@ def main(options):
     lines = {k: truth[ours["dataset"].isin(v)].mean() for k, v in _groups(errors.index).items()}
     lines |= {f"{count} labels": own.mean() for count, own in truth.groupby(ours["n_train"])}
     show(options, "few_labels_truth", pd.DataFrame(lines).T.reset_index())
+
+    leads = np.log(each["scikit-learn"] / each["best"]).unstack()
+    claims = [
+        (
+            f"at 60 labels, scikit-learn's GP has {bar} times our error on {kind}",
+            "its RMSE over ours",
+            leads.loc[_groups(errors.index)[kind]].mean(),
+            bar,
+        )
+        for kind, bar in {"simulators": 2.5, "lab tables": 1.35}.items()
+    ]
+    judge(options, "few_labels", *claims)
 
 
 def fitted(data, rows, count, settings, device="cpu"):

@@ -19,21 +19,42 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from dal.files import write
-from dal.report.stats import geometric_mean
+from dal.nets.device import onednn_is_exact
+from dal.report.claims import Measured, judged
+from dal.report.stats import estimate, geometric_mean
 from dal.tables.writing import csv_text
 
 RELEASED = "2e01798"
+SOURCE = Path(__file__).resolve().parents[2] / "src"
+
+
+def _job(options, python, script, job, environment, given):
+    """Every side gets the same device, threads and choice of matrix libraries."""
+    environment = environment | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    onednn = options.device == "cpu" and onednn_is_exact()
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "in.npz"), Path(folder, "out.npz")
+        np.savez(source, device=options.device, onednn=onednn, **given)
+        command = [python, Path(__file__).with_name(script), job, source, result]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        if done.returncode:
+            sys.exit(f"The job {job} failed:\n{done.stderr}")
+        return dict(np.load(result))
+
+
+def _importing(source):
+    """The environment in which dal is imported from this folder."""
+    paths = filter(None, [str(source), os.environ.get("PYTHONPATH")])
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 def peer(options, job, **given):
-    with tempfile.TemporaryDirectory() as folder:
-        source, result = Path(folder, "in.npz"), Path(folder, "out.npz")
-        np.savez(source, **given)
-        command = [options.peers, Path(__file__).with_name("peers.py"), job, source, result]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            sys.exit(f"The peer {job} failed:\n{done.stderr}")
-        return dict(np.load(result))
+    return _job(options, options.peers, "peers.py", job, _importing(SOURCE), given)
+
+
+def ours(options, job, *, as_released=False, **given):
+    environment = released(options) if as_released else dict(os.environ)
+    return _job(options, sys.executable, "own.py", job, environment, given)
 
 
 def ask(options, job, **arguments):
@@ -61,10 +82,8 @@ def answers(options, tasks, *, fresh=False):
     for task in tasks.values() if fresh else ():
         task.with_suffix(".json").unlink(missing_ok=True)
     if open_tasks := [task for task in tasks.values() if not task.with_suffix(".json").exists()]:
-        here = Path(__file__).parent
-        environment = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(here / "../../src")}
-        command = [options.peers, here / "peer_jobs/worker.py", *open_tasks]
-        subprocess.run(command, env=environment, check=True)
+        command = [options.peers, Path(__file__).parent / "peer_jobs/worker.py", *open_tasks]
+        subprocess.run(command, env=_importing(SOURCE) | {"OMP_NUM_THREADS": "1"}, check=True)
     return {key: json.loads(task.with_suffix(".json").read_text()) for key, task in tasks.items()}
 
 
@@ -81,6 +100,18 @@ def show(options, name, table):
     print(f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}", flush=True)
 
 
+def judge(options, part, *claims):
+    """Write verdicts on our own claims, each (says, what is measured, log ratios, bar).
+
+    The ratios are one for each repeat or try, which the interval is over.
+    """
+    lines = [
+        judged("dal", says, Measured(what, estimate(logs).exp()), bar)
+        for says, what, logs, bar in claims
+    ]
+    show(options, f"claims_{part}", pd.DataFrame(lines))
+
+
 def released(options):
     """The environment in which `python -m dal` is the released commit."""
     folder = options.cache.resolve() / RELEASED
@@ -89,7 +120,7 @@ def released(options):
         with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
             archive.extractall(folder, filter="data")
         shutil.copytree(folder / "conf", folder / "src/dal/conf")
-    return os.environ | {"PYTHONPATH": str(folder / "src")}
+    return _importing(folder / "src")
 
 
 def command_cost(*words, environment=None):

@@ -1,8 +1,10 @@
-"""Errors for the same labels: dal, bmdal-reg's LCMD, and gradient boosting on random rows."""
+"""Errors for the same labels, with our network or bmdal-reg's, and our selector or its LCMD."""
+
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from harness import experiment, peer, show
+from harness import experiment, judge, peer, show
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import GridSearchCV
 
@@ -10,9 +12,11 @@ from dal.cli.config import composed
 from dal.datasets.loading import load_dataset
 from dal.datasets.splits import split_for_active
 from dal.features.encoder import Encoder
-from dal.report.stats import geometric_mean
+from dal.files import write
+from dal.report.stats import estimate, geometric_mean
 from dal.seeds import derive
 from dal.settings import DatasetSettings
+from dal.tables.writing import csv_text
 
 
 def _boosting(x, labels, test, counts):
@@ -25,28 +29,48 @@ def _boosting(x, labels, test, counts):
     return np.array([model.fit(x[:n], labels[:n]).predict(test) for n in counts])
 
 
+def _peers_errors(options, settings, name, repeat):
+    """By network and selector, the RMSE of each round."""
+    data, sizes = load_dataset(DatasetSettings(name)), settings.active
+    split = split_for_active(len(data), sizes, derive(settings.seed, repeat, "split"))
+    rows = np.r_[split.initial, split.pool]
+    encoder = Encoder.fit(data.features.iloc[rows])
+    x, test = (encoder.transform(data.features.iloc[own]) for own in (rows, split.test))
+    given = {"initial": sizes.initial, "batch": sizes.batch, "rounds": sizes.rounds, "seed": repeat}
+    theirs = peer(options, "bmdal_rounds", x=x, test=test, labels=data.labels[rows], **given)
+    found = {("bmdal-reg", strategy): predicted for strategy, predicted in theirs.items()}
+    counts = sizes.initial + sizes.batch * np.arange(1, sizes.rounds + 1)
+    found["boosting", "random"] = _boosting(x, data.labels[rows], test, counts)
+    return pd.DataFrame(
+        {"dataset": name, "repeat": repeat, "network": network, "strategy": strategy, "rmse": rmse}
+        for (network, strategy), predicted in found.items()
+        for rmse in np.sqrt(((predicted - data.labels[split.test]) ** 2).mean(1))
+    )
+
+
 def main(options):
-    settings = composed(["experiment=label_savings"])
-    sizes, repeats = settings.active, min(options.repeats, settings.repeats)
-    metrics = pd.read_csv(experiment(options, "label_savings") / "metrics.csv")
-    parts = [metrics[metrics["round"].between(1, sizes.rounds) & (metrics["repeat"] < repeats)]]
-    for name in settings.datasets:
-        data = load_dataset(DatasetSettings(name))
-        for repeat in range(repeats):
-            split = split_for_active(len(data), sizes, derive(settings.seed, repeat, "split"))
-            rows = np.r_[split.initial, split.pool]
-            encoder = Encoder.fit(data.features.iloc[rows])
-            x, test = (encoder.transform(data.features.iloc[r]) for r in (rows, split.test))
-            given = {"initial": sizes.initial, "batch": sizes.batch, "rounds": sizes.rounds}
-            lcmd = peer(options, "bmdal_rounds", x=x, test=test, labels=data.labels[rows], **given)
-            counts = sizes.initial + sizes.batch * np.arange(1, sizes.rounds + 1)
-            found = {
-                "bmdal-reg LCMD": lcmd["predictions"][1:],
-                "boosting, random rows": _boosting(x, data.labels[rows], test, counts),
-            }
-            for method, predictions in found.items():
-                rmse = np.sqrt(((predictions - data.labels[split.test]) ** 2).mean(1))
-                parts.append(pd.DataFrame({"dataset": name, "strategy": method, "rmse": rmse}))
-    table = pd.concat(parts).pivot_table("rmse", "strategy", "dataset", aggfunc=geometric_mean)
-    overall = table.apply(geometric_mean, axis=1)
-    show(options, "labels", table.assign(**{"over ours": overall / overall["best"]}).reset_index())
+    """On our network, LCMD is our own code for it. On theirs, it is theirs."""
+    settings = composed(["experiment=selectors"])
+    out = experiment(options, "selectors", f"repeats={options.repeats}")
+    parts = [pd.read_csv(out / "metrics.csv").query("round > 0").assign(network="dal")]
+    for name, repeat in product(settings.datasets, range(options.repeats)):
+        kept = options.cache / "bmdal" / f"{name}-{repeat}.csv"
+        if not kept.exists():
+            write(kept, csv_text(_peers_errors(options, settings, name, repeat)))
+        parts.append(pd.read_csv(kept))
+    errors = pd.concat(parts).assign(log=lambda rows: np.log(rows["rmse"]))
+    logs = errors.pivot_table("log", "repeat", ["network", "strategy"])
+    table = errors.pivot_table("rmse", ["network", "strategy"], "dataset", geometric_mean)
+    table["over ours"] = [
+        f"{estimate(logs[k] - logs['dal', 'best']).exp():.2f}" for k in table.index
+    ]
+    show(options, "labels", table.reset_index())
+    selector = logs.xs("lcmd", level=1, axis=1) - logs.xs("best", level=1, axis=1)
+    network = logs["bmdal-reg", "lcmd"] - logs["dal", "lcmd"]
+    judge(
+        options,
+        "labels",
+        ("our selector beats LCMD, on our network", "LCMD's RMSE over ours", selector["dal"], 1),
+        ("and on bmdal-reg's", "LCMD's RMSE over ours", selector["bmdal-reg"], 1),
+        ("our network beats bmdal-reg's, both with LCMD", "its RMSE over ours", network, 1),
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 import best_rows
 import commands
 import few_labels
+import gpu
 import labels
 import many_labels
 import small
@@ -33,12 +34,15 @@ PARTS = {
     "mcdue": speed.mcdue,
     "maxmin": speed.maxmin,
     "lcmd": speed.lcmd,
+    "selection": speed.beside_released,
     "training": speed.training,
     "scaling": speed.scaling,
     "whole": speed.whole_run,
     "labels": labels.main,
     "small": small.main,
+    "fit_time": small.fit_time,
     "synth": small.sharing,
+    "gpu": gpu.main,
 }
 
 if __name__ == "__main__":
@@ -53,5 +57,5 @@ if __name__ == "__main__":
     options = parser.parse_args()
     options.device = str(pick_device(options.device))
     torch.set_flush_denormal(True)
-    for part in options.parts or PARTS:
+    for part in options.parts or [p for p in PARTS if p != "gpu" or "cuda" in options.device]:
         PARTS[part](options)

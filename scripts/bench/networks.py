@@ -1,9 +1,15 @@
-"""What both sides of the benchmark share: the paper's network, and a stopwatch."""
+"""What both sides of the benchmark share: the paper's network, and one way to time work."""
 
+import io
+import sys
 import time
+from contextlib import contextmanager, redirect_stdout
 
+import numpy as np
 import torch
 from torch import nn
+
+TRIES = 3
 
 
 def paper_network(inputs):
@@ -15,13 +21,42 @@ def paper_network(inputs):
     return nn.Sequential(*layers, nn.Linear(inputs, 1))
 
 
-def timed(work, times):
-    """The least seconds of several tries, and the result."""
-    seconds = []
-    for _ in range(times):
-        began = time.perf_counter()
-        result = work()
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        seconds.append(time.perf_counter() - began)
-    return min(seconds), result
+def stopwatch(work):
+    """The seconds of one call, and its result."""
+    began = time.perf_counter()
+    result = work()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - began, result
+
+
+def timed(*ways):
+    """Each way to do the work warms up once, and the quickest is then timed `TRIES` times.
+
+    Returns the seconds of each try, and the result.
+    """
+    quickest = min(ways, key=lambda way: stopwatch(way)[0])
+    seconds, results = zip(*(stopwatch(quickest) for _ in range(TRIES)), strict=True)
+    return seconds, results[-1]
+
+
+@contextmanager
+def with_onednn(allowed):
+    """Where dal may send its float32 products to oneDNN, a peer may too."""
+    products = torch.backends.mkldnn.matmul
+    products.fp32_precision = "bf16" if allowed else "none"
+    yield
+    products.fp32_precision = "none"
+
+
+def with_libraries(ways, onednn):
+    """Each way on each matrix library that dal could choose from."""
+    return [*ways, *(with_onednn(True)(way) for way in ways if onednn)]
+
+
+def serve(jobs):
+    """Run the job that the command line names, from one .npz file to another."""
+    job, source, result = sys.argv[1:]
+    torch.set_flush_denormal(True)  # as the dal command does
+    with redirect_stdout(io.StringIO()):
+        np.savez(result, **jobs[job](np.load(source)))

@@ -1,18 +1,16 @@
-"""The peers' side of the benchmark. It runs in their own environment, and never imports dal.
+"""The peers' side of the benchmark. It runs in their own environment.
 
 Usage: peers.py JOB IN.npz OUT.npz
 """
 
-import contextlib
 import io
-import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from networks import paper_network, timed
+from networks import paper_network, serve, stopwatch, timed, with_libraries, with_onednn
 
 np.Inf = np.inf  # noqa: NPY201 (bmdal-reg predates NumPy 2)
 
@@ -31,7 +29,8 @@ def baal_mcdue(given):
         wrapper = ModelWrapper(network, TrainingArgs(replicate_in_memory=replicate, **options))
         return Variance()(wrapper.predict_on_dataset(rows, 25, verbose=False))[: given["count"]]
 
-    return {"seconds": min(timed(lambda r=r: select(r), 2)[0] for r in (True, False))}
+    ways = [partial(select, replicate) for replicate in (True, False)]
+    return {"seconds": timed(*with_libraries(ways, given["onednn"]))[0]}
 
 
 def _bmdal(pool, labelled, count, models, **method):
@@ -46,21 +45,21 @@ LCMD = {"base_kernel": "grad", "kernel_transforms": [("rp", [512])], "selection_
 MAXDIST = {"base_kernel": "linear", "kernel_transforms": [], "selection_method": "maxdist"}
 
 
-def _time_bmdal(given, method, times):
+def _time_bmdal(given, method):
     device = str(given["device"])
     pool, labelled = (torch.from_numpy(given[name]).to(device) for name in ("pool", "labelled"))
     models = [paper_network(pool.shape[1]).to(device).eval()]
-    count = int(given["count"])
-    seconds, picks = timed(lambda: _bmdal(pool, labelled, count, models, **method), times)
+    select = partial(_bmdal, pool, labelled, int(given["count"]), models, **method)
+    seconds, picks = timed(*with_libraries([select], given["onednn"]))
     return {"seconds": seconds, "picks": picks}
 
 
 def bmdal_maxmin(given):
-    return _time_bmdal(given, MAXDIST, 2)
+    return _time_bmdal(given, MAXDIST)
 
 
 def bmdal_lcmd(given):
-    return _time_bmdal(given, LCMD, 1)
+    return _time_bmdal(given, LCMD)
 
 
 def coreset(given):
@@ -69,32 +68,62 @@ def coreset(given):
     x = np.concatenate([given["pool"], given["labelled"]])
     y = np.r_[np.full(len(given["pool"]), np.nan), np.zeros(len(given["labelled"]))]
     count = int(given["count"])
-    seconds, picks = timed(lambda: CoreSet(random_state=0).query(x, y, batch_size=count), 1)
+    seconds, picks = timed(lambda: CoreSet(random_state=0).query(x, y, batch_size=count))
     return {"seconds": seconds, "picks": picks}
 
 
+def _as_plain_module(network):
+    """bmdal-reg's network as torch's own layers, with its factors folded into the weights."""
+    layers = []
+    for layer in network.layers[::2]:
+        linear = torch.nn.Linear(*layer.weight.shape)
+        linear.weight.data = (layer.weight_factor * layer.weight.data).T.contiguous()
+        linear.bias.data = layer.bias_factor * layer.bias.data
+        layers += [linear, torch.nn.ReLU()]
+    return torch.nn.Sequential(*layers[:-1])
+
+
 def bmdal_rounds(given):
-    """Its own network, training and input scaling, at its authors' settings for ReLU."""
+    """Its own network, training and input scaling, at its authors' settings for ReLU.
+
+    The rows come from its LCMD, from our selector, or at random. Gives each one's predictions for
+    the test rows, (rounds, rows).
+    """
     from bmdal_reg.data import DictDataset
     from bmdal_reg.models import create_tabular_model
     from bmdal_reg.train import fit_model
 
-    torch.manual_seed(0)
+    import dal
+
     x, test = (5 * torch.tanh(torch.from_numpy(given[name]) / 5) for name in ("x", "test"))
-    labels, predictions = given["labels"], []
-    labelled = np.arange(int(given["initial"]))
-    centre, scale = labels[labelled].mean(), labels[labelled].std()
+    labels, initial = given["labels"], np.arange(int(given["initial"]))
+    batch, seed = int(given["batch"]), int(given["seed"])
+    centre, scale = labels[initial].mean(), labels[initial].std()
     data = DictDataset({"X": x, "y": torch.tensor((labels - centre) / scale).float()[:, None]})
-    for turn in range(int(given["rounds"]) + 1):
+
+    def trained(rows):
+        torch.manual_seed(seed)
         model = create_tabular_model(1, x.shape[1], weight_gain=0.2, bias_gain=0.2)
-        fit_model(model, data, 1, torch.from_numpy(labelled), None, lr=0.375)
-        single = model.get_single_model(0)
-        predictions.append(single(test).detach().numpy()[:, 0] * scale + centre)
-        if turn < given["rounds"]:
+        with with_onednn(given["onednn"]):
+            fit_model(model, data, 1, torch.from_numpy(rows), None, lr=0.375)
+        return model.get_single_model(0)
+
+    def select(strategy, network, pool, labelled):
+        if strategy == "lcmd":
+            return _bmdal(pool, labelled, batch, [network], **LCMD)
+        plain = _as_plain_module(network)
+        torch.testing.assert_close(plain(labelled), network(labelled), atol=1e-3, rtol=1e-3)
+        return dal.select(plain, pool, labelled, batch, strategy, seed, sketch=512)
+
+    first, found = trained(initial), {}
+    for strategy in ("best", "lcmd", "random"):
+        network, labelled, found[strategy] = first, initial, []
+        for _ in range(int(given["rounds"])):
             pool = np.setdiff1d(np.arange(len(x)), labelled)
-            picks = _bmdal(x[pool], x[labelled], int(given["batch"]), [single], **LCMD)
-            labelled = np.r_[labelled, pool[picks]]
-    return {"predictions": np.array(predictions)}
+            labelled = np.r_[labelled, pool[select(strategy, network, x[pool], x[labelled])]]
+            network = trained(labelled)
+            found[strategy].append(network(test).detach().numpy()[:, 0] * scale + centre)
+    return found
 
 
 def _tabular(given, make, size):
@@ -104,11 +133,10 @@ def _tabular(given, make, size):
     texts = [name for name in train if train[name].dtype.kind not in "iuf"]
     gaps = dict.fromkeys(texts, "missing") | train.drop(columns=texts).median().to_dict()
     train, test = (part.fillna(gaps).astype(dict.fromkeys(texts, object)) for part in (train, test))
-    began = time.perf_counter()
-    model = make(str(given["task"]) == "classification", texts).fit(train, given["labels"])
-    fit_seconds = time.perf_counter() - began
-    seconds, predicted = timed(lambda: model.predict(test), 2)
-    found = {"fit_seconds": fit_seconds, "predict_seconds": seconds, "bytes": size(model)}
+    model = make(str(given["task"]) == "classification", texts)
+    fit_seconds, _ = stopwatch(lambda: model.fit(train, given["labels"]))
+    seconds, predicted = timed(lambda: model.predict(test))
+    found = {"fit_seconds": fit_seconds, "predict_seconds": min(seconds), "bytes": size(model)}
     return found | {"predicted": np.ravel(predicted).astype(given["labels"].dtype)}
 
 
@@ -143,7 +171,4 @@ def realmlp(given):
 
 
 if __name__ == "__main__":
-    job, source, result = sys.argv[1:]
-    torch.set_flush_denormal(True)  # as the dal command does
-    with contextlib.redirect_stdout(io.StringIO()):
-        np.savez(result, **globals()[job](np.load(source)))
+    serve(globals())

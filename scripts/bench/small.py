@@ -1,8 +1,10 @@
 """Small models beside CatBoost and RealMLP with the same labels, and the audit of `dal synth`."""
 
+from functools import partial
+
 import pandas as pd
 import torch
-from harness import experiment, peer, show
+from harness import experiment, ours, peer, show, with_means
 from networks import timed
 
 from dal.cli.config import composed
@@ -37,13 +39,12 @@ def _compare(options, name, peers):
             rows, test = split_for_tutor(len(data), settings.tutor, seed)
             unseen = data.features.iloc[test]
             model = load(out / f"models/{table}-{repeat}")
-            ours = {
+            line = {
                 "score": scores[table, repeat, "dnn3"],
                 "bytes": details["bytes"][table, repeat],
             }
-            ours["fit_seconds"] = details["seconds"][table, repeat]
-            ours["predict_seconds"] = timed(lambda m=model, x=unseen: m.predict_inputs(x), 2)[0]
-            found = {"dal": ours, "DNN 1": {"score": scores[table, repeat, "dnn1"]}}
+            line["predict_seconds"] = min(timed(partial(model.predict_inputs, unseen))[0])
+            found = {"dal": line, "DNN 1": {"score": scores[table, repeat, "dnn1"]}}
             given = {"train": data.features.iloc[rows].to_csv(index=False), "labels": labels[rows]}
             for job in peers:
                 own = peer(options, job, test=unseen.to_csv(index=False), task=data.task, **given)
@@ -53,13 +54,36 @@ def _compare(options, name, peers):
     rows = pd.DataFrame(lines)
     table = rows.pivot_table("score", "method", "dataset")
     table["all"] = table.mean(axis=1) if classes else table.apply(geometric_mean, axis=1)
-    costs = rows.groupby("method")[["fit_seconds", "predict_seconds", "bytes"]].agg(geometric_mean)
+    costs = rows.groupby("method")[["predict_seconds", "bytes"]].agg(geometric_mean)
     show(options, f"{name}_peers", table.join(costs).reset_index())
 
 
 def main(options):
     _compare(options, "plus_table", ["catboost", "realmlp"])
     _compare(options, "plus_regression", ["catboost"])
+
+
+def fit_time(options):
+    """Each side fits 1,000 labels once, in a fresh process, with its imports done."""
+    settings, lines = composed(["experiment=plus_table"]), {}
+    sides = {
+        "now": partial(ours, options, "fit"),
+        "released": partial(ours, options, "fit", as_released=True),
+        "CatBoost": partial(peer, options, "catboost"),
+    }
+    for table in ("adult", "covertype", "letter"):
+        data = load_dataset(DatasetSettings(table))
+        rows, test = split_for_tutor(len(data), settings.tutor, derive(settings.seed, 0, "split"))
+        labels = pd.factorize(data.labels)[0]
+        train, unseen = (data.features.iloc[own].to_csv(index=False) for own in (rows, test))
+        lines[table] = {}
+        for side, fit in sides.items():
+            found = fit(train=train, test=unseen, labels=labels[rows], task=data.task)
+            lines[table][f"{side}, s"] = float(found["fit_seconds"])
+            lines[table][f"{side}, %"] = _score(found["predicted"], labels[test], data.task)
+    table = pd.DataFrame(lines).T
+    table["over CatBoost's time"] = table["now, s"] / table["CatBoost, s"]
+    show(options, "fit_time", with_means(table, {"all": table.index}))
 
 
 def sharing(options):

@@ -4,13 +4,15 @@ import multiprocessing
 import resource
 import shutil
 import time
+from collections import Counter
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import torch
-from harness import experiment, peer, show
-from networks import paper_network, timed
+from harness import experiment, judge, ours, peer, show
+from networks import paper_network, stopwatch, timed, with_libraries
 
 import dal
 from dal.cli.config import composed
@@ -18,7 +20,7 @@ from dal.datasets.loading import load_dataset
 from dal.datasets.splits import split_for_active
 from dal.features.encoder import Encoder
 from dal.features.targets import RegressionTarget
-from dal.nets.device import fast_products
+from dal.nets.device import fast_products, onednn_is_exact
 from dal.nets.ensemble import TrainingJob, train_ensembles
 from dal.settings import changed
 
@@ -40,7 +42,7 @@ def flops_per_second(device):
     """The rate of large, well-shaped float32 products: the best that any code could reach."""
     a = torch.randn(16, 512, 512, device=device)
     with fast_products():
-        return 2 * 16 * 512**3 / timed(lambda: torch.bmm(a, a), 30)[0]
+        return 2 * 16 * 512**3 / min(stopwatch(lambda: torch.bmm(a, a))[0] for _ in range(30))
 
 
 def products(*widths):
@@ -60,19 +62,21 @@ def plain_step_seconds(x, y, device, steps=STEPS):
             torch.nn.functional.mse_loss(network(x[rows]), y[rows]).backward()
             optimiser.step()
 
-    return min(timed(lambda f=f: loop(f), 2)[0] for f in (True, False)) / steps
+    ways = [partial(loop, fused) for fused in (True, False)]
+    return min(timed(*with_libraries(ways, device == "cpu" and onednn_is_exact()))[0]) / steps
 
 
-def _stack_step_seconds(settings, x, y, device, members, graph=False):
+def stack_step_seconds(settings, x, y, device, members, graph=False, steps=STEPS):
     rows = torch.from_numpy(x).to(device)
-    jobs = [TrainingJob(rows, y, RegressionTarget.fit(y), seed, STEPS) for seed in range(members)]
+    jobs = [TrainingJob(rows, y, RegressionTarget.fit(y), seed, steps) for seed in range(members)]
     train = changed(settings.train, {"cuda_graph": graph})
-    return timed(lambda: train_ensembles(jobs, settings.model, train), 2)[0] / STEPS / members
+    return min(timed(lambda: train_ensembles(jobs, settings.model, train))[0]) / steps / members
 
 
-def _agreement(ours, theirs, pool):
+def same_points(own, theirs, pool):
     """The share of picks that are the same point: copies of a row are ties."""
-    return len({pool[i].tobytes() for i in ours} & {pool[i].tobytes() for i in theirs}) / len(ours)
+    first, second = (Counter(pool[i].tobytes() for i in picks) for picks in (own, theirs))
+    return (first & second).total() / len(own)
 
 
 def _large_pool(strategy, device, results):
@@ -80,8 +84,8 @@ def _large_pool(strategy, device, results):
     pool, labelled = torch.randn(500_000, 90), torch.randn(9765, 90)
     network = paper_network(90).to(device)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    tenth = timed(lambda: dal.select(network, pool[:50_000], labelled, COUNT, strategy), 2)[0]
-    whole = timed(lambda: dal.select(network, pool, labelled, COUNT, strategy), 1)[0]
+    tenth = min(timed(lambda: dal.select(network, pool[:50_000], labelled, COUNT, strategy))[0])
+    whole = stopwatch(lambda: dal.select(network, pool, labelled, COUNT, strategy))[0]
     peak = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
     results.put(
         {"strategy": strategy, "50,000 rows, s": tenth, "500,000 rows, s": whole}
@@ -109,57 +113,76 @@ class _Race:
         self.options, self.lines = options, []
         self.rows, self.width = self.pool.shape
         self.pairs = 2 * self.rows * (len(self.labelled) + COUNT)
-        self.network = paper_network(self.width).to(options.device)
         self.rate = flops_per_second(options.device)
+        self.given = {"pool": self.pool, "labelled": self.labelled, "count": COUNT}
 
     def ours(self, strategy):
-        given = self.network, self.pool, self.labelled, COUNT, strategy
-        return timed(lambda: dal.select(*given, sketch=512), 5)
+        return ours(self.options, "select", strategy=strategy, **self.given)
 
     def theirs(self, job):
-        given = {"pool": self.pool, "labelled": self.labelled, "count": COUNT}
-        return peer(self.options, job, device=self.options.device, **given)
+        return peer(self.options, job, **self.given)
 
-    def note(self, work, ours, name, theirs, flops, **more):
-        found = {"work": work, "dal, s": ours, "peer": name, "peer, s": float(theirs)}
-        found |= {"times faster": theirs / ours, "over products": ours * self.rate / flops}
+    def note(self, work, own, name, theirs, flops, **more):
+        """`own` and `theirs` are the seconds of each try."""
+        own, theirs = np.min(own), np.min(theirs)
+        found = {"work": work, "dal, s": own, "peer": name, "peer, s": theirs}
+        found |= {"times faster": theirs / own, "over products": own * self.rate / flops}
         self.lines.append(found | more)
 
     def end(self, name):
         show(self.options, name, pd.DataFrame(self.lines))
 
 
-THIN_PASS = products(128, 64, 32, 1)
-
-
 def mcdue(options):
     race = _Race(options)
-    flops = race.rows * (products(race.width, 256) + 25 * THIN_PASS)
-    race.note("mcdue", race.ours("mcdue")[0], "baal", race.theirs("baal_mcdue")["seconds"], flops)
+    flops = race.rows * (products(race.width, 256) + 25 * products(128, 64, 32, 1))
+    own, theirs = race.ours("mcdue")["seconds"], race.theirs("baal_mcdue")["seconds"]
+    race.note("mcdue", own, "baal", theirs, flops)
     race.end("mcdue")
+    claim = "MCDUE selection is 25 times faster than baal's", "baal's time over ours"
+    judge(options, "mcdue", (*claim, np.log(theirs / own), 25))
 
 
 def maxmin(options):
     race = _Race(options)
-    seconds, picks = race.ours("maxmin")
-    for name in ("bmdal_maxmin", "coreset"):
-        found = race.theirs(name)
-        same = _agreement(picks, found["picks"], race.pool)
-        race.note("maxmin", seconds, name, found["seconds"], race.width * race.pairs, same=same)
+    own, flops = race.ours("maxmin"), race.width * race.pairs
+    for name, job in {"bmdal-reg": "bmdal_maxmin", "scikit-activeml": "coreset"}.items():
+        found = race.theirs(job)
+        same = same_points(own["picks"], found["picks"], race.pool)
+        race.note("maxmin", own["seconds"], name, found["seconds"], flops, same=same)
     race.end("maxmin")
 
 
 def lcmd(options):
+    """The same algorithm on both sides, on a sketch of 512 features."""
     race = _Race(options)
-    theirs, width = race.theirs("bmdal_lcmd")["seconds"], race.width
-    every = race.rows + len(race.labelled)
-    passes = every * (products(width, 256) + 64 * THIN_PASS) + 64 * race.pairs
-    sketch = (
-        every * (2 * products(width, 256, 128, 64, 1) + 1024 * (width + 897)) + 512 * race.pairs
-    )
-    for name, flops in {"mcdue_diverse": passes, "lcmd": sketch, "best": np.nan}.items():
-        race.note(name, race.ours(name)[0], "bmdal_lcmd", theirs, flops)
+    every, width = race.rows + len(race.labelled), race.width
+    flops = every * (2 * products(width, 256, 128, 64, 1) + 1024 * (width + 897)) + 512 * race.pairs
+    own, theirs = race.ours("lcmd")["seconds"], race.theirs("bmdal_lcmd")["seconds"]
+    race.note("lcmd", own, "bmdal-reg", theirs, flops)
     race.end("lcmd")
+
+
+def beside_released(options):
+    """KEGG repeats many of its rows, so the race is run again with a little noise on each."""
+    race, random, lines = _Race(options), np.random.default_rng(0), []
+    noisy = {
+        name: rows + 0.01 * random.standard_normal(rows.shape, dtype=np.float32)
+        for name, rows in {"pool": race.pool, "labelled": race.labelled}.items()
+    }
+    for strategy in ("mcdue", "best"):
+        for rows, given in {"KEGG's": race.given, "all different": race.given | noisy}.items():
+            now, before = (
+                ours(options, "select", as_released=old, strategy=strategy, **given)
+                for old in (False, True)
+            )
+            seconds = {"now, s": now["seconds"].min(), "released, s": before["seconds"].min()}
+            lines.append(
+                {"work": strategy, "rows": rows, **seconds}
+                | {"times faster": seconds["released, s"] / seconds["now, s"]}
+                | {"same picks": same_points(now["picks"], before["picks"], given["pool"])}
+            )
+    show(options, "selection", pd.DataFrame(lines))
 
 
 def training(options):
@@ -167,10 +190,8 @@ def training(options):
     plain = plain_step_seconds(race.labelled, race.y, device)
     flops = 256 * (3 * products(race.width, 256, 128, 64, 1) - products(race.width, 256))
     for members, graph in [(12, False), *([] if device == "cpu" else [(60, False), (60, True)])]:
-        ours = _stack_step_seconds(race.settings, race.labelled, race.y, device, members, graph)
-        race.note(
-            f"a step, stack of {members}{', graph' * graph}", ours, "plain loop", plain, flops
-        )
+        own = stack_step_seconds(race.settings, race.labelled, race.y, device, members, graph)
+        race.note(f"a step, stack of {members}{', graph' * graph}", own, "plain loop", plain, flops)
     race.end("training")
 
 

@@ -185,7 +185,7 @@ class ActiveSettings:
 @dataclass
 class SamplerSettings:
     name: str = "neighbours"
-    rows: int = 100_000
+    rows: int = 50_000
     integrity: bool = False
     epochs: int = 300
 

@@ -40,7 +40,8 @@ def from_passes(
 
 
 def _spread(predictions: Tensor) -> Tensor:
-    return predictions.var(dim=1).sum(1, keepdim=True).sqrt()
+    squares = (predictions - predictions.mean(1, keepdim=True)).square_().sum((1, 2))
+    return (squares[:, None] / (predictions.shape[1] - 1)).sqrt_()
 
 
 def dropout_spread(query: Query, rows: Tensor) -> Tensor:

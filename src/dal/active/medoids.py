@@ -15,10 +15,31 @@ from dal.nets.distances import nearest_centre, shrunk_norms
 WAVE = 256  # picks from one pair of samples
 CANDIDATES = 2048
 SERVED = 8192
+BLOCK = 2048  # labelled rows that are searched at once
+COMPONENTS = 48
 
 
 def _nearest(pool: Tensor, norms: Tensor, centres: Tensor) -> Tensor:
     return nearest_centre(pool, centres, shrunk_norms(centres))[0].add_(norms).relu_().sqrt_()
+
+
+def _to_labelled(pool: Tensor, norms: Tensor, labelled: Tensor) -> Tensor:
+    """Each row's distance to its nearest labelled row.
+
+    With more than a block of them, a CPU seeks each block's nearest along the principal components
+    alone, and measures the distance to that row in full. It is then an upper bound.
+    """
+    if len(labelled) <= BLOCK or pool.shape[1] <= 2 * COMPONENTS or pool.device.type != "cpu":
+        return _nearest(pool, norms, labelled)
+    sample = labelled[:: len(labelled) // BLOCK]
+    components = torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -COMPONENTS:]
+    projected, distance = pool @ components, torch.full_like(norms, torch.inf)
+    for block in labelled.tensor_split(-(-len(labelled) // BLOCK)):
+        centres = block @ components
+        owners = nearest_centre(projected, centres, centres.square().sum(1))[1]
+        for rows, own, least in zip(*(t.split(256) for t in (pool, owners, distance)), strict=True):
+            torch.minimum(least, block.index_select(0, own).sub_(rows).norm(dim=1), out=least)
+    return distance
 
 
 def _sample(weights: Tensor, count: int, random: torch.Generator) -> tuple[Tensor, Tensor]:
@@ -36,7 +57,7 @@ def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Pic
     rows, values = norms.new_zeros(0, dtype=torch.int64), norms[:0]
     with fast_products(len(pool) > 1000), progress.task("rows picked", count) as advance:
         farthest = 2 * norms.max().sqrt().expand(len(pool))
-        distance = _nearest(pool, norms, labelled) if len(labelled) else farthest
+        distance = _to_labelled(pool, norms, labelled) if len(labelled) else farthest
         while len(rows) < count:
             weights = (distance.square() + 1e-30).index_fill_(0, rows, -1)
             candidates = _sample(weights, min(CANDIDATES, len(pool) - len(rows)), random)[0]
@@ -46,7 +67,8 @@ def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Pic
             picks = _pick_from_table(table, distance[served] * shares, min(WAVE, count - len(rows)))
             rows = torch.cat([rows, candidates[picks.rows]])
             values = torch.cat([values, picks.values])
-            distance = distance.minimum(_nearest(pool, norms, pool[candidates[picks.rows]]))
+            if len(rows) < count:
+                distance = distance.minimum(_nearest(pool, norms, pool[candidates[picks.rows]]))
             advance(len(picks.rows))
     return Picks(rows, values)
 
@@ -54,20 +76,21 @@ def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Pic
 def _pick_from_table(table: Tensor, distance: Tensor, count: int) -> Picks:
     """`table` holds the distances of (served, candidates), and `distance` the best so far."""
 
-    def gains(served: Tensor | slice) -> Tensor:
-        return (distance[served, None] - table[served]).relu_().sum(0)
+    def gains(distances: Tensor, lines: Tensor) -> Tensor:
+        return (distances[:, None] - lines).relu_().sum(0)
 
     on_cpu = table.device.type == "cpu"
-    gain = torch.stack([gains(slice(at, at + 256)) for at in range(0, len(table), 256)]).sum(0)
+    gain = torch.stack(list(map(gains, distance.split(256), table.split(256)))).sum(0)
     rows, values = [], []
     for _ in range(count):
         value, row = gain.max(0, keepdim=True)
-        fresh = table[:, row][:, 0]
+        fresh = table.index_select(1, row)[:, 0].minimum(distance)
         # A CPU updates only the rows that come nearer. On a GPU, finding them would be a wait.
         moved = (fresh < distance).nonzero()[:, 0] if on_cpu else slice(None)
-        gain -= gains(moved)
-        distance = distance.minimum(fresh)
-        gain.add_(gains(moved)).index_fill_(0, row, -torch.inf)
+        lines = table.index_select(0, moved) if isinstance(moved, Tensor) else table
+        gain.sub_(gains(distance[moved], lines)).add_(gains(fresh[moved], lines))
+        gain.index_fill_(0, row, -torch.inf)
+        distance = fresh
         rows.append(row)
         values.append(value)
     return Picks(torch.cat(rows), torch.cat(values))

@@ -9,6 +9,7 @@ from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
 from dal.active.medoids import greedy_medoids
 from dal.active.query import Picks, Space
+from dal.active.screening import screened_top, worth_screening
 from dal.active.variance import greedy_variance_reduction
 from dal.errors import SettingError
 
@@ -17,6 +18,11 @@ def top(space: Space, count: int) -> Picks:
     """The rows whose one feature, a score, is largest."""
     values, rows = space.pool[:, 0].sort(descending=True, stable=True)
     return Picks(rows[:count], values[:count])
+
+
+def top_of_passes(space: Space, count: int) -> Picks:
+    """As `top`, for a score made of dropout passes, which some processors can screen cheaply."""
+    return (screened_top if worth_screening(space.query, count) else top)(space, count)
 
 
 def uniform(space: Space, count: int) -> Picks:
@@ -48,7 +54,8 @@ def lcmd(space: Space, count: int) -> Picks:
 
 def medoids(space: Space, count: int) -> Picks:
     """The row that most shortens the pool's distances to the labelled and picked rows."""
-    return greedy_medoids(*space.centred(), count, space.query.seed)
+    pool, labelled = space.centred()
+    return greedy_medoids(pool, labelled[_distinct(space)], count, space.query.seed)
 
 
 def maxdet(space: Space, count: int) -> Picks:

@@ -64,7 +64,7 @@ STRATEGIES = {
     # Process Bandit Optimization", 2014.
     "ucb": Strategy(features.inputs, selectors.upper_bound, needs="posterior"),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
-    "mcdue": Strategy(features.dropout_spread, selectors.top),
+    "mcdue": Strategy(features.dropout_spread, selectors.top_of_passes),
     "random": Strategy(features.inputs, selectors.uniform, needs="inputs"),
     "maxmin": Strategy(features.inputs, selectors.maxmin, needs="inputs"),
     "batch_maxmin": Strategy(features.inputs, selectors.batch_maxmin, needs="inputs"),

@@ -9,7 +9,8 @@ from dal.experiments.tutor import Tables, each_repeat
 from dal.seeds import derive
 from dal.settings import changed
 from dal.tutor.data import prepare
-from dal.tutor.fitting import plain_network, predictions
+from dal.tutor.fitting import predictions
+from dal.tutor.pipeline import Tutor
 from dal.tutor.small_network import fit_small_network, for_dnn1
 
 
@@ -20,7 +21,7 @@ def _compare(study: Study, arm: Arm) -> list[dict[str, object]]:
     given = table.features.iloc[rows], table.labels[rows], table.task
     unseen, truth = table.features.iloc[problem.split.test], table.labels[problem.split.test]
     encoder, data = prepare(*given, for_dnn1(settings), settings.seed, study.device)
-    network = plain_network(data, settings.tutor.effort)
+    network = Tutor(data, settings).baseline().network
     found = {"plain": (predictions(network, data, encoder.transform(unseen)), data.cost(network))}
     pool = table.features.iloc[problem.rows[arm.pool]]
     for name, drawn in {"tutored": False, "tutored with the pool": True}.items():

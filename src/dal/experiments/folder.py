@@ -71,8 +71,11 @@ class RunFolder:
             )
 
     def _checkpoint(self, part: str, stage: bool) -> Path:
-        name = f"{files.slug(part)}-{derive(part):08x}.safetensors"
-        return self.path / "checkpoints" / ("stages" if stage else "") / name
+        """The name is short, for Windows' limit on paths, unless a file has the uncut one."""
+        folder = self.path / "checkpoints" / ("stages" if stage else "")
+        slug, end = files.slug(part), f"-{derive(part):08x}.safetensors"
+        uncut = folder / (slug + end)
+        return uncut if uncut.is_file() else folder / (slug[:40] + end)
 
     def save(self, part: str, notes: Any, arrays: Arrays, *, stage: bool = False) -> None:
         text = np.frombuffer(json.dumps(notes).encode(), dtype=np.uint8)

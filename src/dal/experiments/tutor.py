@@ -97,8 +97,8 @@ def _repeat(study: Study, repeat: int) -> Tables:
         return Tutor(data, settings, cache=cache)
 
     encoder, data = prepare(features, labels, table.task, for_dnn1(settings), seed, study.device)
-    baseline = tutor_of(data, "plain")
-    dnn1 = _TestSet(data, encoder.transform(unseen), truth).line("dnn1", baseline.plain())
+    plain = tutor_of(data, "plain")
+    dnn1 = _TestSet(data, encoder.transform(unseen), truth).line("dnn1", plain.baseline())
 
     began = time.monotonic()
     if settings != for_dnn1(settings):
@@ -108,7 +108,7 @@ def _repeat(study: Study, repeat: int) -> Tables:
         projection = Projection.fit(data, settings.tutor.pca)
         data = projection.applied(data)
         test_set = _TestSet(data, projection(test_set.x), truth, projection.cost)
-    tutor = baseline if data is baseline.data else tutor_of(data, "tutored")
+    tutor = plain if data is plain.data else tutor_of(data, "tutored")
     outcome = tutor.run(test_set.x)
 
     details = outcome.details | {

@@ -157,7 +157,7 @@ def neutral_torch() -> Iterator[None]:
 
 
 @cache
-def _onednn_is_exact() -> bool:
+def onednn_is_exact() -> bool:
     x = torch.randn(2, 256, 256, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
     with _precision(_ONEDNN, "bf16"):
         product = x @ x
@@ -174,7 +174,7 @@ def fast_products(worthwhile: bool = True) -> Iterator[None]:
     oneDNN costs more for each call, so small products are not `worthwhile`. The switch is the whole
     process's, so only the main thread uses it.
     """
-    if worthwhile and _on_main_thread() and _onednn_is_exact():
+    if worthwhile and _on_main_thread() and onednn_is_exact():
         with _precision(_ONEDNN, "bf16"):
             yield
     else:

@@ -44,7 +44,10 @@ class Layer:
 
 @dataclass(frozen=True)
 class MLP:
+    """`pass_dtype` is that of the products after the first dropout, in `passes`."""
+
     layers: list[Layer]
+    pass_dtype: torch.dtype = torch.float32
 
     def predict(self, x: Tensor) -> Tensor:
         """With dropout off: (rows, in) to (rows, out)."""
@@ -99,14 +102,17 @@ class MLP:
         first = next(i for i, mask in enumerate(masks) if mask is not None)
         kept, thin = _thinned(self.layers[first:], masks[first:], count)
         widest = max(max(weight.shape[1:]) for weight, _ in thin)
-        for chunk in x.split(chunk_rows(count * widest, x.device)):
+        weights = [weight.to(self.pass_dtype) for weight, _ in thin]
+        biases = [*(bias.to(self.pass_dtype) for _, bias in thin[:-1]), thin[-1][1]]
+        for chunk in x.split(chunk_rows(count * widest * self.pass_dtype.itemsize // 4, x.device)):
             with fast_products(len(x) > 1000):
                 h = chunk.T
                 for layer in self.layers[:first]:
                     h = layer.activate((layer.weight.T @ h).add_(layer.bias[:, None]))
-                h = h.contiguous().index_select(0, kept).view(count, -1, len(chunk))
-                for layer, (weight, bias) in zip(self.layers[first:], thin, strict=True):
-                    h = layer.activate(torch.bmm(weight, h).add_(bias))
+                h = h.to(self.pass_dtype).contiguous()
+                h = h.index_select(0, kept).view(count, -1, len(chunk))
+                for layer, weight, bias in zip(self.layers[first:], weights, biases, strict=True):
+                    h = layer.activate(torch.bmm(weight, h).to(bias.dtype).add_(bias))
             yield h.permute(2, 0, 1)
 
 

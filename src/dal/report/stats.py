@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import optimize, special
 
 TINY = 1e-12  # errors are floored here, so that two perfect models have a ratio of 1
 
@@ -63,6 +63,12 @@ def profile_shares(ratios: pd.DataFrame) -> pd.DataFrame:
     which ends at the largest ratio."""
     logs = np.log(ratios)
     return 1 - logs / (logs.max(axis=None) or 1.0)
+
+
+def never_rising(curve: pd.Series) -> pd.Series:
+    """The isotonic regression of errors indexed by labels, so that one lucky dip decides less."""
+    curve = curve.sort_index()
+    return pd.Series(optimize.isotonic_regression(curve, increasing=False).x, curve.index)
 
 
 def labels_to_reach(curve: pd.Series, error: float) -> float:

@@ -43,9 +43,15 @@ def column(metrics: pd.DataFrame, model: str, name: str) -> pd.Series:
     return metrics[metrics["model"] == model].set_index(CASE)[name]
 
 
-def points_over(metrics: pd.DataFrame, model: str, other: str = "dnn1") -> stats.Estimate:
-    ours, theirs = (column(metrics, name, "test_accuracy") for name in (model, other))
-    return stats.across_repeats(100 * (ours - theirs))
+def leads(metrics: pd.DataFrame, model: str) -> pd.Series:
+    """Points of test accuracy over DNN 1, in each case."""
+    return 100 * (
+        column(metrics, model, "test_accuracy") - column(metrics, "dnn1", "test_accuracy")
+    )
+
+
+def points_over(metrics: pd.DataFrame, model: str) -> stats.Estimate:
+    return stats.across_repeats(leads(metrics, model))
 
 
 def times_less(metrics: pd.DataFrame, model: str, name: str) -> stats.Estimate:
@@ -117,15 +123,18 @@ def _by_dataset(metrics: pd.DataFrame, classes: bool) -> pd.DataFrame:
 def data_need(metrics: pd.DataFrame, model: str) -> pd.Series:
     """By data set, how many times fewer labels the model needs to match DNN 1 on all of them.
 
-    It is below 1, by an unknown amount, where the model never does: that is given as 1.
+    Where DNN 1 is the better on all labels, the roles are swapped, and the ratio is below 1.
+    Either way it stops at the range of the sizes tried.
     """
     ratios = {}
     for dataset, rows in metrics.groupby("dataset", sort=False):
         errors = 1 - rows.groupby(["model", "labelled"])["test_accuracy"].mean()
-        most = errors["dnn1"].index.max()
-        ratios[dataset] = most / min(
-            most, stats.labels_to_reach(errors[model], errors["dnn1"][most])
-        )
+        ours, theirs = (stats.never_rising(errors[name]) for name in (model, "dnn1"))
+        most = theirs.index.max()
+        if ours[most] <= theirs[most]:
+            ratios[dataset] = most / stats.labels_to_reach(ours, theirs[most])
+        else:
+            ratios[dataset] = stats.labels_to_reach(theirs, ours[most]) / most
     return pd.Series(ratios)
 
 
@@ -146,7 +155,7 @@ def _need(metrics: pd.DataFrame) -> tuple[Table, Plot]:
     legend_below(figure)
     caption = (
         "How many times fewer labels each model needs to match DNN 1 on all of them, between the "
-        "sizes tried. It is 1 where the model never does."
+        "sizes tried. Below 1, DNN 1 is the one that needs fewer."
     )
     table = needs.map("{:.2f}".format).rename_axis("dataset").reset_index()
     about = "Accuracy on a fixed test set as the labels shrink. The dashed line is DNN 1 on all."

@@ -21,8 +21,9 @@ from dal.tutor.data import TrainingData
 from dal.tutor.fitting import SyntheticRows, predictions, scaled
 
 HIDDEN = [128, 64]
-TRAINING = TrainSettings(steps=4000, batch_size=256, lr=1e-2, weight_decay=0.02, scale_gain=10)
-PHASE_STEPS = 1500
+TRAINING = TrainSettings(steps=2500, batch_size=256, lr=1e-2, weight_decay=0.02, scale_gain=10)
+PHASE_STEPS = 500
+FINAL_STEPS = 2000  # for the student that is chosen
 REAL_SHARE = 0.05  # of the rows that a student sees
 KEPT = 0.55  # the share of connections that a phase of pruning leaves
 FIRST_CONNECTIONS = 8000  # the first phase leaves at most this many
@@ -57,6 +58,12 @@ class Distillation:
         repeats = max(1, round(REAL_SHARE * len(synthetic.x) / len(real.x)))
         rows = np.r_[np.tile(np.arange(len(real.x)), repeats), np.arange(len(real.x), len(x))]
         return Examples(x, y, [rows], self.data.target.loss)
+
+    def steps(self, usual: int, effort: float) -> int:
+        """A number gets twice the steps, since it must be matched more closely than a class."""
+        return scaled(
+            usual, effort * (1 if isinstance(self.data.target, ClassificationTarget) else 2)
+        )
 
     def residuals(self, student: SparseNetwork) -> np.ndarray:
         """For a number: the student's predictions less the teacher's, on the validation rows."""
@@ -96,7 +103,9 @@ def student(distillation: Distillation, effort: float) -> SparseNetwork:
         device=data.device,
     )
     network = Scaled(stack, TRAINING.scale_gain)
-    train(network, examples, TRAINING, steps=scaled(TRAINING.steps, effort), seeds=seeds)
+    train(
+        network, examples, TRAINING, steps=distillation.steps(TRAINING.steps, effort), seeds=seeds
+    )
     network.fold()
     return SparseNetwork.from_stack(stack)
 
@@ -139,9 +148,22 @@ def pruned_to(
     network = surgery.grow_by_gradient(
         network, examples.x[-4096:], examples.y[-4096:], LOSSES[examples.loss], REGROWTH
     )
-    steps = scaled(PHASE_STEPS, effort)
+    steps = distillation.steps(PHASE_STEPS, effort)
     schedule = _pruning_schedule(network, examples, connections, steps, seed)
     train(network, examples, TRAINING, steps=steps, seeds=[seed], after_step=schedule)
+    return network.compacted()
+
+
+def trained_on(network: SparseNetwork, distillation: Distillation, effort: float) -> SparseNetwork:
+    """A copy that has learned for longer, with the same connections."""
+    network, seed = network.copy(), derive(distillation.data.seed, "final")
+    train(
+        network,
+        distillation.examples,
+        TRAINING,
+        steps=distillation.steps(FINAL_STEPS, effort),
+        seeds=[seed],
+    )
     return network.compacted()
 
 

@@ -1,7 +1,7 @@
 """Training that keeps the best weights on validation rows, and DNN 1 from its fixed grid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from dal.settings import TrainSettings
 from dal.tutor.data import TrainingData
 
 GRID = ([64], [100, 100], [128, 64], [256, 128])
+PLAIN = TrainSettings(steps=2000, batch_size=64, lr=3e-3, weight_decay=0.01)
 VALIDATIONS = 40  # in one training
 
 
@@ -89,14 +90,25 @@ def train_keeping_best(
 
 def plain_network(data: TrainingData, effort: float) -> SparseNetwork:
     """DNN 1: the grid's best on validation, ties going to the smaller."""
-    settings = TrainSettings(steps=2000, batch_size=64, lr=3e-3, weight_decay=0.01)
-    steps = scaled(settings.steps_for(len(data.train)), effort)
+    steps = scaled(PLAIN.steps_for(len(data.train)), effort)
     fits = []
     for hidden in GRID:
         stack = new_stack(data, hidden, 1, "dnn1")
-        train_keeping_best(stack, real_examples(data), data, settings, steps)
+        train_keeping_best(stack, real_examples(data), data, PLAIN, steps)
         fits.append(SparseNetwork.from_stack(stack))
     return min(fits, key=lambda fit: (validation_error(fit, data), fit.connections))
+
+
+def refitted(plain: SparseNetwork, data: TrainingData, effort: float) -> SparseNetwork:
+    """DNN 1's shape, trained on all labels to the end of its schedule.
+
+    That is more accurate, on most tables, than stopping at the step that validated best.
+    """
+    stack = new_stack(data, np.diff(plain.bounds[:-1]).tolist(), 1, "dnn1")
+    examples = replace(real_examples(data), rows=[np.arange(len(data.x))])
+    steps = scaled(PLAIN.steps_for(len(data.x)), effort)
+    train(stack, examples, PLAIN, steps=steps, seeds=[derive(data.seed, "order", steps)])
+    return SparseNetwork.from_stack(stack)
 
 
 def scaled(steps: int, effort: float) -> int:

@@ -31,6 +31,13 @@ def _mixed(
     return Examples(x, y, [np.r_[real, len(data.train) + np.arange(len(drawn))]], data.target.loss)
 
 
+def growths(ways: list[str], iteration: int) -> list[str]:
+    """Every iteration grows neurons and then connections, whose ways take turns."""
+    turns = [way for way in ways if way != "neuron"]
+    connections = [turns[iteration % len(turns)]] if turns else []
+    return ["neuron", *connections] if "neuron" in ways else connections
+
+
 def _grown(
     network: SparseNetwork, way: str, epoch: Examples, settings: GrowthSettings, seed: int
 ) -> SparseNetwork:
@@ -62,11 +69,10 @@ def grow_and_prune(
 
     network = surgery.staged(start, settings.stage_width)
     for iteration in track(range(settings.iterations), "grow and prune"):
-        way = settings.ways[iteration % len(settings.ways)]
-        network = _grown(
-            network, way, _mixed(data, synthetic, random, 1), settings, data.seed + iteration
-        )
-        learn(network, settings.epochs)
+        for way in growths(settings.ways, iteration):
+            epoch = _mixed(data, synthetic, random, 1)
+            network = _grown(network, way, epoch, settings, data.seed + iteration)
+            learn(network, settings.epochs)
         for slack, share in PRUNINGS:
             network = _pruned_to_budget(network, int(slack * params), data)
             learn(network, math.ceil(share * settings.epochs))

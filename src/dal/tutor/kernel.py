@@ -11,6 +11,7 @@ from torch import Tensor
 
 MOST_ROWS = 2000
 _RIDGES = (1e-4, 1e-3, 1e-2, 1e-1, 1.0)
+_METRIC_RIDGE = 1e-2
 _LENGTH_SCALE = 4.0  # in typical distances between rows
 _ROUNDS = 2
 
@@ -34,18 +35,29 @@ class KernelModel:
         return torch.cat([part.neg_().exp_() @ self.weights for part in parts]) + self.mean
 
 
-def _solve(x: Tensor, y: Tensor, metric: Tensor) -> KernelModel:
-    """The ridge is the one of least leave-one-out error, which has a closed form."""
-    metric = metric / (_LENGTH_SCALE * float((x @ metric).var(0).sum().mul(2).sqrt()) or 1.0)
-    centres, mean = x @ metric, y.mean(0)
-    values, basis = torch.linalg.eigh(_distances(centres.double(), centres.double()).neg_().exp_())
-    projected, fits = basis.T @ (y - mean).double(), []
+def _tuned_weights(kernel: Tensor, y: Tensor) -> Tensor:
+    """For the ridge of least leave-one-out error, which has a closed form."""
+    values, basis = torch.linalg.eigh(kernel)
+    projected, fits = basis.T @ y, []
     for ridge in _RIDGES:
         inverse = 1 / (values.relu() + ridge)
         weights = basis @ (inverse[:, None] * projected)
         left_out = weights / (basis.square() @ inverse)[:, None]
         fits.append((float(left_out.square().mean()), weights))
-    return KernelModel(metric, centres, min(fits, key=lambda fit: fit[0])[1].float(), mean)
+    return min(fits, key=lambda fit: fit[0])[1]
+
+
+def _solve(x: Tensor, y: Tensor, metric: Tensor, *, tuned: bool) -> KernelModel:
+    """A fit that only serves to find the next metric takes a fixed ridge, which is far cheaper."""
+    metric = metric / (_LENGTH_SCALE * float((x @ metric).var(0).sum().mul(2).sqrt()) or 1.0)
+    centres, mean = x @ metric, y.mean(0)
+    kernel = _distances(centres.double(), centres.double()).neg_().exp_()
+    if tuned:
+        weights = _tuned_weights(kernel, (y - mean).double())
+    else:
+        kernel.diagonal().add_(_METRIC_RIDGE)
+        weights = torch.linalg.solve(kernel, (y - mean).double())
+    return KernelModel(metric, centres, weights.float(), mean)
 
 
 def _gradient_metric(model: KernelModel) -> Tensor:
@@ -64,7 +76,7 @@ def _gradient_metric(model: KernelModel) -> Tensor:
 def fit_kernel(x: Tensor, y: Tensor) -> KernelModel:
     """On the first `MOST_ROWS` rows. Tables wider than that keep the plain metric."""
     x, y = x[:MOST_ROWS], y[:MOST_ROWS]
-    model = _solve(x, y, torch.eye(x.shape[1]))
+    metric = torch.eye(x.shape[1])
     for _ in range(_ROUNDS if x.shape[1] <= MOST_ROWS else 0):
-        model = _solve(x, y, _gradient_metric(model))
-    return model
+        metric = _gradient_metric(_solve(x, y, metric, tuned=False))
+    return _solve(x, y, metric, tuned=True)

@@ -58,7 +58,7 @@ def _trees(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Sc
         max_leaf_nodes=None if len(data.x) <= 5000 else 5000,
         random_state=data.seed,
     )
-    sizes = [scaled(300 if rows is sets[-1] else 100, effort) for rows in sets]
+    sizes = [scaled(200 if rows is sets[-1] else 60, effort) for rows in sets]
     return [_as_scores(fitted(kind(n), data, r), data) for n, r in zip(sizes, sets, strict=True)]
 
 

@@ -15,7 +15,7 @@ from dal.settings import RunSettings
 from dal.tutor import distil, integrity, samplers, widths
 from dal.tutor.data import TrainingData
 from dal.tutor.distil import Distillation
-from dal.tutor.fitting import SyntheticRows, plain_network, validation_error
+from dal.tutor.fitting import SyntheticRows, plain_network, refitted, validation_error
 from dal.tutor.growth import grow_and_prune
 from dal.tutor.schemes import paper_schemes
 from dal.tutor.teachers import Teacher, fit_teacher
@@ -124,6 +124,20 @@ class Tutor:
         networks = self._stage("dnn1", lambda: {"dnn1": plain_network(self.data, self.effort)})
         return self._validated(networks["dnn1"])
 
+    def baseline(self) -> ScoredNetwork:
+        """DNN 1, from as many labels as its rival learns from.
+
+        The paper's schemes keep rows back for validation, as DNN 1 does. A student's teacher learns
+        from all rows, so then DNN 1 is refitted on all too, and keeps its validation error.
+        """
+        plain = self.plain()
+        if self.settings.scheme.name != "student":
+            return plain
+        networks = self._stage(
+            "dnn1 refitted", lambda: {"dnn1": refitted(plain.network, self.data, self.effort)}
+        )
+        return ScoredNetwork(networks["dnn1"], len(self.data.x), plain.error)
+
     @property
     def _fewest_params(self) -> int:
         return self.data.target.outputs + 3
@@ -172,7 +186,7 @@ class Tutor:
                 x = x[passed]
             parts[name] = {"x": x, "y": teacher.predict(x)}
         if not isinstance(data.target, ClassificationTarget):
-            if settings.scheme.name == "student":
+            if settings.scheme.name == "student" and settings.tutor.shrink != "grow_and_prune":
                 notes["width"] = widths.add_width_labels(parts, data, teacher)
         elif not settings.teacher.soft:
             for part in parts.values():
@@ -213,12 +227,18 @@ class Tutor:
         dense, distillation = outcome.models["dnn2"], outcome.distillation
         settings = self.settings.tutor
 
+        def chosen(path: list[SparseNetwork]) -> SparseNetwork:
+            return distil.choose(path, distillation, settings, must_match=bool(self.teacher))
+
         def compute() -> dict[str, SparseNetwork]:
             path = distil.pruning_path(dense.network, distillation, settings)
+            best = chosen(path)
+            longer = distil.trained_on(best, distillation, self.effort)
+            path = [longer if network is best else network for network in path]
             return {str(step): network for step, network in enumerate(path)}
 
         outcome.path = list(self._stage("dnn3", compute).values())
-        best = distil.choose(outcome.path, distillation, settings, must_match=bool(self.teacher))
+        best = chosen(outcome.path)
         outcome.models["dnn3"] = ScoredNetwork(best, dense.rows, distillation.expected_error(best))
 
     def _grow_and_prune(self, outcome: Outcome) -> None:

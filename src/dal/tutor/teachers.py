@@ -16,7 +16,8 @@ from dal.tutor.fitting import scaled
 from dal.tutor.members import MEMBERS, Scorer, fitted
 
 DEPTHS = (None, 20, 10, 5)  # a tie goes to the deeper
-FOLDS = 5
+FOLDS = 4
+_LEAST_SHARE = 0.03  # of the weights: a member with less is not worth its predictions
 _SHRINKAGE = 5.0  # of the blend's weights towards equal ones, in rows
 
 
@@ -91,6 +92,8 @@ def _blend(data: TrainingData, names: list[str], effort: float) -> Teacher:
         for scorer, fold in zip(scorers, folds, strict=True):
             scores[index, fold.held_out] = scorer(data.x[fold.held_out])
     weights = blend_weights(scores, data.y)
+    if not (kept := weights >= _LEAST_SHARE * weights.sum()).all():
+        weights[~kept], weights[kept] = 0, blend_weights(scores[kept], data.y)
 
     def finished(mixed: np.ndarray) -> np.ndarray:
         if isinstance(data.target, ClassificationTarget):

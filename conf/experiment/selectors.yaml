@@ -1,0 +1,17 @@
+# @package _global_
+# Our selector against LCMD, with one network and one sketch
+defaults:
+  - label_savings
+  - override /surrogate: network
+
+baselines: [random, lcmd]
+datasets: [kegg, sgemm, protein, bike]
+repeats: 5
+model:
+  form: fixed
+strategy:
+  sketch: 512
+active:
+  batch: 512
+  rounds: 3
+  random_until: 1
