@@ -14,13 +14,25 @@ import pandas as pd
 import pytest
 
 from conftest import ROOT, without_times
+from dal.cli.config import composed
 from dal.cli.listing import choices
+from dal.experiments.migration import as_first_release
 from dal.report.runs import flatten
-from dal.settings import RunSettings
+from dal.settings import RunSettings, changed
 
 RELEASED = ROOT / "tests/fixtures/released"
 INTERFACE = json.loads((RELEASED / "interface.json").read_text())
 TABLE = "budget=smoke dataset=table dataset.target=yield repeats=1"
+FIRST_MODEL = {
+    "surrogate": {"name": "network"},
+    "model": {"form": "fixed"},
+    "tutor": {"refit": False},
+}
+SHARES = {
+    "all labels": {},
+    "a half": {"tutor": {"share": 0.5}},
+    "a quarter": {"tutor": {"share": 0.25}},
+}
 RUNS = {
     "active": f"run experiment=active {TABLE} dataset.path=numbers.csv model.hidden=[8] "
     "active.rounds=3",
@@ -117,3 +129,18 @@ def test_an_interrupted_tutor_run_keeps_its_finished_stage(dal, monkeypatch):
     now, then = without_times("interrupted-tutor"), without_times("finished-tutor")
     assert now["model"].tolist() == then["model"].tolist()
     pd.testing.assert_series_equal(now.iloc[1][then.columns], then.iloc[1])
+
+
+@pytest.mark.parametrize(
+    ("experiment", "stored"),
+    [
+        ("tutor_plus", {"sampler": {"rows": 100_000}}),
+        ("label_savings", {"repeats": 5, "datasets": ["kegg", "sgemm", "protein", "bike"]}),
+        ("tutor_data_need", {"variants": SHARES}),
+        ("plus_data_need", {"variants": SHARES, "sampler": {"rows": 100_000}}),
+    ],
+)
+def test_a_released_run_goes_on_with_the_defaults_that_it_began_with(experiment, stored):
+    today = changed(composed([f"experiment={experiment}"]), {"experiment": experiment})
+    then = changed(today, stored | FIRST_MODEL)
+    assert as_first_release(today, asdict(then)) == then != changed(today, FIRST_MODEL)

@@ -14,6 +14,7 @@ from dal.active.lcmd import largest_cluster
 from dal.active.query import Query, Space
 from dal.active.stopping import reason_to_stop, worth_taking
 from dal.active.strategies import Strategy
+from dal.nets.distances import distinct_rows
 from dal.nets.modules import Wrapped, adapt
 from dal.settings import ActiveSettings, StrategySettings
 
@@ -91,6 +92,15 @@ def test_sampled_medoids_serve_the_pool_nearly_as_well_as_exact_ones(monkeypatch
     for name, size in {"WAVE": 8, "CANDIDATES": 200, "SERVED": 500}.items():
         monkeypatch.setattr(medoids, name, size)
     assert total() < 1.04 * exact < cdist(pool, torch.cat([labelled, pool[:40]])).min(1).sum()
+
+
+def test_distinct_rows_stand_for_all_and_keep_apart_rows_of_one_key(random):
+    rows = torch.tensor(random.integers(4, size=(300, 3))).float()
+    distinct, places = distinct_rows(rows)
+    assert len(distinct) == len(np.unique(rows, axis=0)) and rows[distinct][places].equal(rows)
+    rows[:, 0] = 1e12  # which swamps the other columns in any mix of them
+    distinct, places = distinct_rows(rows)
+    assert rows[distinct][places].equal(rows)
 
 
 def test_medoids_serve_as_well_when_labelled_rows_are_sought_along_components(monkeypatch):

@@ -164,7 +164,7 @@ def lcmd(options):
 
 
 def beside_released(options):
-    """KEGG repeats many of its rows, so the race is run again with a little noise on each."""
+    """Three turns each. KEGG repeats many rows, so the race is run again with noise on them."""
     race, random, lines = _Race(options), np.random.default_rng(0), []
     noisy = {
         name: rows + 0.01 * random.standard_normal(rows.shape, dtype=np.float32)
@@ -172,11 +172,13 @@ def beside_released(options):
     }
     for strategy in ("mcdue", "best"):
         for rows, given in {"KEGG's": race.given, "all different": race.given | noisy}.items():
-            now, before = (
+            turns = [
                 ours(options, "select", as_released=old, strategy=strategy, **given)
-                for old in (False, True)
-            )
-            seconds = {"now, s": now["seconds"].min(), "released, s": before["seconds"].min()}
+                for old in (False, True) * 3
+            ]
+            now, before = turns[:2]
+            least = np.reshape([turn["seconds"].min() for turn in turns], (3, 2)).min(0)
+            seconds = dict(zip(("now, s", "released, s"), least, strict=True))
             lines.append(
                 {"work": strategy, "rows": rows, **seconds}
                 | {"times faster": seconds["released, s"] / seconds["now, s"]}

@@ -246,6 +246,7 @@ class TutorSettings:
     price: float = 0.004
     pool: bool = False
     sharing: bool = False
+    refit: bool = True
     effort: float = 1.0
 
     def __post_init__(self) -> None:

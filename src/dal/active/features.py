@@ -8,6 +8,7 @@ from torch import Tensor
 from dal import progress
 from dal.active.query import Query
 from dal.errors import SettingError
+from dal.nets.distances import distinct_rows
 from dal.seeds import derive
 from dal.surrogates.sketch import as_predictions, by_chunks, gaussian_matrix, sketch_gradients
 
@@ -46,7 +47,10 @@ def _spread(predictions: Tensor) -> Tensor:
 
 def dropout_spread(query: Query, rows: Tensor) -> Tensor:
     """The sample standard deviation of a row's dropout passes, (rows, 1)."""
-    return from_passes(query, rows, PAPER_PASSES, _spread)
+    distinct, places = distinct_rows(rows)
+    if len(distinct) > 0.9 * len(rows):  # too few copies to repay gathering the rest
+        return from_passes(query, rows, PAPER_PASSES, _spread)
+    return from_passes(query, rows[distinct], PAPER_PASSES, _spread)[places]
 
 
 def dropout_passes(query: Query, rows: Tensor) -> Tensor:

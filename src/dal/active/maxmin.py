@@ -13,7 +13,7 @@ from torch import Tensor
 from dal import progress
 from dal.active.query import Picks
 from dal.nets.device import fast_products
-from dal.nets.distances import nearest_centre, nearest_distance, precise
+from dal.nets.distances import distinct_rows, nearest_centre, nearest_distance, precise
 
 GLANCE = 256  # labelled rows that every pool row is compared with
 WINDOW = 2048
@@ -35,16 +35,9 @@ def greedy_maxmin(pool: Tensor, labelled: Tensor, count: int, *, at_once: int = 
             torch.cat([first, rest.rows]),
             torch.cat([origin.new_full((1,), torch.inf), rest.values]),
         )
-    labelled = _without_copies(labelled)
+    labelled = labelled[distinct_rows(labelled)[0]]
     order = torch.randperm(len(labelled), generator=torch.Generator().manual_seed(0))
     return _extend(pool, origin, labelled[order], count, at_once, taken=order[:0])
-
-
-def _without_copies(rows: Tensor) -> Tensor:
-    """Real tables repeat many rows. Sorting by any mix of the columns brings copies together."""
-    mix = torch.rand(rows.shape[1], generator=torch.Generator().manual_seed(0)).to(rows)
-    rows = rows[(rows @ mix).argsort()]
-    return torch.cat([rows[:1], rows[1:][(rows[1:] != rows[:-1]).any(1)]])
 
 
 def _extend(

@@ -1,6 +1,5 @@
 """Selectors: from the rows' features to a batch."""
 
-import numpy as np
 import torch
 
 from dal.active.design import greedy_design
@@ -12,6 +11,7 @@ from dal.active.query import Picks, Space
 from dal.active.screening import screened_top, worth_screening
 from dal.active.variance import greedy_variance_reduction
 from dal.errors import SettingError
+from dal.nets.distances import distinct_rows
 
 
 def top(space: Space, count: int) -> Picks:
@@ -41,9 +41,9 @@ def batch_maxmin(space: Space, count: int) -> Picks:
     return greedy_maxmin(space.pool, space.labelled, count, at_once=space.query.settings.k)
 
 
-def _distinct(space: Space) -> np.ndarray:
+def _distinct(space: Space) -> torch.Tensor:
     """One of each set of equal labelled rows. Their features can differ by rounding."""
-    return np.unique(space.query.labelled.flatten(1).cpu().numpy(), axis=0, return_index=True)[1]
+    return distinct_rows(space.query.labelled)[0]
 
 
 def lcmd(space: Space, count: int) -> Picks:

@@ -20,6 +20,20 @@ def shrunk_norms(x: Tensor) -> Tensor:
     return torch.linalg.vector_norm(x, dim=1).square_().mul_(1 - 4e-6)
 
 
+def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The positions of rows that stand for all, and for each row the place of its own among them.
+
+    Sorting by any mix of the columns brings copies together. A rare one may be missed.
+    """
+    rows = rows.flatten(1)
+    mix = torch.rand(rows.shape[1], generator=torch.Generator().manual_seed(0)).to(rows)
+    keys, order = torch.cat([(part * mix).sum(1) for part in rows.split(8192)]).sort(stable=True)
+    fresh = torch.ones_like(order, dtype=torch.bool)
+    for tied in (keys[1:] == keys[:-1]).nonzero()[:, 0].split(8192):
+        fresh[tied + 1] = (rows[order[tied + 1]] != rows[order[tied]]).any(1)
+    return order[fresh], torch.empty_like(order).index_copy_(0, order, fresh.cumsum(0) - 1)
+
+
 def nearest_centre(rows: Tensor, centres: Tensor, norms: Tensor) -> tuple[Tensor, Tensor]:
     """For each row, the least of `norms` - 2 row.centre over the centres, and where it is.
 

@@ -104,7 +104,7 @@ class MLP:
         widest = max(max(weight.shape[1:]) for weight, _ in thin)
         weights = [weight.to(self.pass_dtype) for weight, _ in thin]
         biases = [*(bias.to(self.pass_dtype) for _, bias in thin[:-1]), thin[-1][1]]
-        for chunk in x.split(chunk_rows(count * widest * self.pass_dtype.itemsize // 4, x.device)):
+        for chunk in x.split(chunk_rows(count * widest, x.device)):
             with fast_products(len(x) > 1000):
                 h = chunk.T
                 for layer in self.layers[:first]:

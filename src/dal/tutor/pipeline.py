@@ -131,7 +131,7 @@ class Tutor:
         from all rows, so then DNN 1 is refitted on all too, and keeps its validation error.
         """
         plain = self.plain()
-        if self.settings.scheme.name != "student":
+        if self.settings.scheme.name != "student" or not self.settings.tutor.refit:
             return plain
         networks = self._stage(
             "dnn1 refitted", lambda: {"dnn1": refitted(plain.network, self.data, self.effort)}
