@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from few_labels import rmse
 from harness import command_cost, released, show
+from networks import TRIES
 
 import dal
 from dal.files import write
@@ -21,27 +22,33 @@ print(sum((value - 0.3) ** 2 for value in row.values()))
 """
 
 
-def made_up_table(rows, columns, labels):
-    x = np.random.default_rng(0).random((rows, columns)).round(4)
+def made_up_table(rows, columns, labels, noise=0.0):
+    random = np.random.default_rng(0)
+    x = random.random((rows, columns)).round(4)
     table = pd.DataFrame(x).add_prefix("x").eval("y = sin(3 * x0) + x1 * x2 + exp(x3)")
-    return table.assign(y=table["y"][:labels]), table["y"]
+    return table.assign(y=table["y"][:labels] + random.normal(0, noise, labels)), table["y"]
 
 
 def beside_released(options):
     """The least of three tries, by turns."""
     options.out.mkdir(parents=True, exist_ok=True)
     path, lines = options.out / "table.csv", []
-    jobs = [("suggest", 2050, 8, 50, 3), ("fit", 2050, 8, 50, 3), ("suggest", 101_000, 20, 1000, 3)]
-    for verb, rows, columns, labels, tries in jobs:
-        made_up_table(rows, columns, labels)[0].to_csv(path, index=False)
+    jobs = {
+        "`suggest`, 50 labels and 2,000 candidates": ("suggest", 2050, 8, 50),
+        "`fit`, the same": ("fit", 2050, 8, 50),
+        "`suggest`, 1,000 exact labels and 100,000 candidates": ("suggest", 101_000, 20, 1000),
+        "the same, with noise on the labels": ("suggest", 101_000, 20, 1000, 0.1),
+    }
+    for work, (verb, *sizes) in jobs.items():
+        made_up_table(*sizes)[0].to_csv(path, index=False)
         seconds = {"now": [], "released": []}
-        for version in list(seconds) * tries:
+        for version in list(seconds) * TRIES:
             out = options.out / f"{verb}-{version}{'.csv' * (verb == 'suggest')}"
             words = [verb, path, "--target", "y", "--out", out, "--force"]
             environment = released(options) if version == "released" else os.environ
             count = ["--count", 10] * (verb == "suggest")
             seconds[version].append(command_cost(*words, *count, environment=environment)[0])
-        lines.append({"work": f"{verb}, {labels} labels"} | {k: min(v) for k, v in seconds.items()})
+        lines.append({"work": work} | {k: min(v) for k, v in seconds.items()})
     show(options, "commands", pd.DataFrame(lines).eval("times_faster = released / now"))
     table, truth = made_up_table(2080, 4, 80)
     predicted = dal.Campaign(table, target="y").fit().predict(table[80:])["prediction"]

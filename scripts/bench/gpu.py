@@ -41,7 +41,7 @@ def _campaigns(devices):
     """Each is timed once, after a smaller one on the same device."""
 
     def suggest(rows, labels, device):
-        table = made_up_table(rows, COLUMNS, labels)[0]
+        table = made_up_table(rows, COLUMNS, labels, noise=0.1)[0]
         campaign = dal.Campaign(table, target="y", settings={"device": device})
         return stopwatch(lambda: campaign.suggest(10))[0]
 

@@ -19,6 +19,7 @@ FOLDS = 4
 PULL = 20  # towards equal weights, as by this many more labels
 LEAST_WEIGHT = 0.03
 NEARLY_ALL = 0.9  # a Gaussian process of this weight serves alone
+NEARLY_EXACT = 0.003  # a held-out RMSE, over the labels' deviation, that our networks do not reach
 
 
 def has_default_form(model: ModelSettings) -> bool:
@@ -31,6 +32,11 @@ def forms(model: ModelSettings) -> list[ModelSettings]:
     hidden = [max(1, width // 2) for width in model.hidden]
     half = replace(model, hidden=hidden, members=max(2, model.members))
     return [half, replace(half, scaling="standard", bins=0, link="identity")]
+
+
+def nearly_exact(gp: GaussianProcess) -> bool:
+    labels = gp.data.labels
+    return bool(np.sqrt(np.mean((gp.held_out - labels) ** 2)) < NEARLY_EXACT * labels.std())
 
 
 def blend_weights(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from dal.nets.ensemble import Ensemble
 from dal.nets.stack import Stack
 from dal.seeds import derive
 from dal.settings import ModelSettings, RunSettings
-from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form
+from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form, nearly_exact
 from dal.surrogates.gp.priors import FOR_ACCURACY, FOR_GOALS
 from dal.surrogates.gp.surrogate import GaussianProcess, fit_gps
 from dal.surrogates.network import NetworkSurrogate, fit_networks
@@ -64,6 +64,20 @@ def _gps_to_blend(
     return fit_gps(sets) if settings.surrogate.name == "auto" else [None] * len(sets)
 
 
+def _fit_blends(
+    sets: list[TrainingSet], settings: RunSettings, previous: list[Surrogate | None], mask_seed: int
+) -> list[Surrogate]:
+    """No network is trained for a set whose Gaussian process is out of a network's reach."""
+    gps = _gps_to_blend(sets, settings)
+    fitted: dict[int, Surrogate] = {i: gp for i, gp in enumerate(gps) if gp and nearly_exact(gp)}
+    rest = [index for index in range(len(sets)) if index not in fitted]
+    others, starts = [sets[index] for index in rest], [previous[index] for index in rest]
+    nets = [_fit_form(others, form, settings, starts, mask_seed) for form in forms(settings.model)]
+    for index, *own in zip(rest, *nets, strict=True):
+        fitted[index] = Blend.weighed([replace(net, folds=FOLDS) for net in own], gps[index])
+    return [fitted[index] for index in range(len(sets))]
+
+
 def fit_surrogates(
     sets: Sequence[TrainingSet],
     settings: RunSettings,
@@ -91,11 +105,7 @@ def fit_surrogates(
         elif kind == "network":
             surrogates = _fit_form(alike, settings.model, settings, before, masks)
         else:
-            nets = [_fit_form(alike, own, settings, before, masks) for own in forms(settings.model)]
-            surrogates = [
-                Blend.weighed([replace(net, folds=FOLDS) for net in own], gp)
-                for *own, gp in zip(*nets, _gps_to_blend(alike, settings), strict=True)
-            ]
+            surrogates = _fit_blends(alike, settings, before, masks)
         fitted.update(zip(places, surrogates, strict=True))
     return [fitted[index] for index in range(len(sets))]
 

@@ -8,7 +8,7 @@ from dal.features.targets import fit_target
 from dal.surrogates.protocol import Surrogate
 from dal.surrogates.validation import cross_validate, replicate_groups
 
-SCORED_ROWS = 20_000
+SCORED_ROWS = 5000
 LEAST_REPLICATES = 3  # degrees of freedom, for an estimate of the noise
 NEAR_FLOOR = 1.25
 FLAT = 1.1  # halving the labels raises the error by less than this factor
