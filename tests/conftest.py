@@ -120,6 +120,13 @@ def designs(rows=300, seed=0):
     return frame
 
 
+def noisy(frame):
+    """Without noise, the Gaussian process would serve alone."""
+    return frame.assign(
+        **{"yield": frame["yield"] + np.random.default_rng(1).normal(size=len(frame))}
+    )
+
+
 def partly(frame, labelled=40):
     return frame.assign(**{"yield": frame["yield"].where(frame.index < labelled)})
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import dal
-from conftest import designs, graded, partly
+from conftest import designs, graded, noisy, partly
 from dal.active.strategies import STRATEGIES
 from dal.nets.device import pick_device
 from dal.progress import LOG
@@ -65,7 +65,7 @@ def test_strategies_that_need_a_posterior(gpu, device, name):
 @pytest.mark.parametrize("kind", ["GaussianProcess", "NetworkSurrogate", "Blend", "classes"])
 def test_every_surrogate_chooses_predicts_and_is_saved(gpu, device, kind, monkeypatch):
     monkeypatch.setattr("dal.surrogates.fitting.FEW_LABELS", 20 if kind == "Blend" else 200)
-    table = partly((graded if kind == "classes" else designs)(50), 25)
+    table = partly(graded(50) if kind == "classes" else noisy(designs(50)), 25)
     settings = {"Blend": QUICK, "NetworkSurrogate": SMALL | {"surrogate": "network"}}
     settings = settings.get(kind, SMALL) | {"device": device}
     campaign = dal.Campaign(table, target="yield", settings=settings)

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 import dal as package
-from conftest import designs, graded, partly, without_times
+from conftest import designs, graded, noisy, partly, without_times
 from dal.active.strategies import STRATEGIES
 from dal.features.targets import RegressionTarget
 from dal.nets.device import pick_device
@@ -101,7 +101,7 @@ def test_a_checkpoint_moves_between_devices(dal, monkeypatch, experiment, device
 @pytest.mark.parametrize("goal", ["target", "maximize"])
 @pytest.mark.parametrize(("surrogate", "labels"), [("gp", 40), ("network", 40), ("auto", 210)])
 def test_a_campaign_equals_the_cpus(surrogate, labels, goal):
-    table, found = partly(designs(), labels), []
+    table, found = partly(noisy(designs()), labels), []
     for device in ("cpu", "cuda"):
         settings = QUICK | {"surrogate": surrogate, "device": device}
         campaign = package.Campaign(table, **{goal: "yield"}, settings=settings)

@@ -111,3 +111,12 @@ def test_noise_is_not_passed_off_as_knowledge():
 )
 def test_a_verdict_on_more_labels_needs_evidence(interval, verdict):
     assert verdict in verdict_on_more_labels(*interval)
+
+
+def test_only_labels_that_a_gaussian_process_fits_nearly_exactly_go_without_networks():
+    sets = [TrainingSet(DOMAIN, DOMAIN.x[:210], labels[:210]) for labels in (TRUTH, LABELS)]
+    quick = with_overrides(RunSettings(), {"train.steps": 150, "model.hidden": [32, 32]})
+    exact, noisy = fit_surrogates(sets, quick)
+    assert [type(own).__name__ for own in (exact, noisy)] == ["GaussianProcess", "Blend"]
+    assert np.std(exact.predict(NEW) - TRUTH[300:]) < 0.003 * TRUTH.std()
+    assert noisy.data is sets[1] and noisy.gp.data is sets[1]
