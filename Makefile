@@ -4,7 +4,7 @@ BUDGET ?= laptop
 DEVICE ?= auto
 BIN := .venv/bin
 
-.PHONY: demo test lint bench reproduce gpu-check
+.PHONY: demo test lint bench reproduce results gpu-check
 
 demo: .venv/.dal
 	$(BIN)/dal run experiment=first_look
@@ -24,6 +24,9 @@ reproduce: .venv/.dal $(if $(STUDIES)$(filter smoke,$(BUDGET)),,.venv-bench/.pee
 
 bench: .venv/.dal .venv-bench/.peers
 	$(BIN)/python scripts/bench/main.py --device $(DEVICE) $(PARTS)
+
+results: .venv/.dal
+	$(BIN)/python scripts/results.py outputs/reproduce-laptop $(wildcard outputs/bench-* outputs/gpu-*)
 
 gpu-check: .venv/.dev
 	$(BIN)/python scripts/gpu_check.py

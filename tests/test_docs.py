@@ -125,3 +125,26 @@ def test_a_clusters_limits_are_as_documented(dal, extra, launcher, key, default)
     assert f"`{key}`" in (ROOT / "docs/commands.md").read_text(encoding="utf-8")
     assert default in dal(shown).out
     assert f"{key.rpartition('.')[2]}: 7" in dal(shown, f"{key}=7").out
+
+
+def test_the_results_are_written_from_the_newest_figures():
+    page = Path("results.md")
+    marks = [
+        "<!-- table: {file: speed, rows: [b, a], columns: {work: job, seconds: s}} -->\n",
+        "<!-- table: {file: speed, where: seconds > 1, transposed: true} -->\n",
+        "<!-- table: {file: absent} -->\n| kept |\n",
+        "<!-- plot: curve -->\n![A curve](shown.png)\n",
+    ]
+    page.write_text("\nWords.\n".join([marks[0] + "| old |\n| 1 |\n", *marks[1:]]))
+    for age, (folder, seconds) in enumerate({"old": [9, 9], "new/tables": [0.5, 1234.6]}.items()):
+        Path(folder).mkdir(parents=True)
+        table = pd.DataFrame({"work": ["a", "b"], "seconds": seconds, "note": ["", "x|y"]})
+        table.to_csv(f"{folder}/speed.csv", index=False)
+        os.utime(f"{folder}/speed.csv", (age, age))
+    Path("old/curve.png").write_bytes(b"a picture")
+    script = ROOT / "scripts/results.py"
+    subprocess.run([sys.executable, script, "new", "old", "--page", page], check=True)
+    marks[0] += "| job | s |\n|---|---|\n| b | 1,235 |\n| a | 0.500 |\n"
+    marks[1] += "| work | b |\n|---|---|\n| seconds | 1,235 |\n| note | x\\|y |\n"
+    assert page.read_text() == "\nWords.\n".join(marks)
+    assert Path("shown.png").read_bytes() == b"a picture"
