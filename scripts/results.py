@@ -37,9 +37,9 @@ def newest(name, folders):
 
 
 def cell(value):
-    """Three significant digits, but all of a whole part."""
+    """Three significant digits, or all of a whole part. Text loses its guard for spreadsheets."""
     if not isinstance(value, int | float | np.number):
-        return str(value).replace("|", r"\|")
+        return str(value).removeprefix("'").replace("|", r"\|")
     if np.isnan(value):
         return ""
     if abs(value) >= 99.95 or value % 1 == 0:
