@@ -192,6 +192,12 @@ def test_only_the_refitted_dnn1_has_learned_the_validation_rows(random):
     assert validation_error(refitted(plain, data, 0.2), data) == 0 < validation_error(plain, data)
 
 
+@pytest.mark.parametrize(("labelled", "kept"), [(800, 50), (100, 10), (8, 8)])
+def test_a_share_keeps_enough_labels_and_the_same_test_rows(labelled, kept):
+    whole, part = (split_for_tutor(1000, TutorSettings(labelled, s), 0) for s in (1, 1 / 16))
+    assert part[0].tolist() == whole[0][:kept].tolist() and part[1].tolist() == whole[1].tolist()
+
+
 def test_every_iteration_grows_neurons_and_connections():
     ways = RunSettings().growth.ways
     assert [growths(ways, i) for i in range(3)] == [

@@ -7,6 +7,8 @@ import numpy as np
 from dal.errors import SettingError
 from dal.settings import ActiveSettings, Size, TutorSettings
 
+FEWEST_LABELS = 10  # for a small network
+
 
 @dataclass(frozen=True)
 class Split:
@@ -54,7 +56,8 @@ def split_for_active(rows: int, active: ActiveSettings, seed: int) -> Split:
 
 
 def split_for_tutor(rows: int, tutor: TutorSettings, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Labelled rows and test rows. `tutor.share` thins the first, and leaves the second alone."""
+    """Labelled rows and test rows. `tutor.share` thins the first, though not below the fewest that
+    a model needs, and leaves the second alone."""
     labelled = count_rows(tutor.labelled, rows, min(1000, rows * 3 // 4))
     if labelled >= rows:
         raise SettingError(
@@ -62,4 +65,5 @@ def split_for_tutor(rows: int, tutor: TutorSettings, seed: int) -> tuple[np.ndar
             "must be left for testing. Lower it."
         )
     order = np.random.default_rng(seed).permutation(rows)
-    return order[: round(tutor.share * labelled)], order[labelled:]
+    kept = max(round(tutor.share * labelled), min(labelled, FEWEST_LABELS))
+    return order[:kept], order[labelled:]

@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from dal.datasets.splits import FEWEST_LABELS
 from dal.errors import DataError
 from dal.features.encoder import Encoder
 from dal.features.layout import Layout
@@ -19,7 +20,6 @@ from dal.progress import notice
 from dal.seeds import derive
 from dal.settings import RunSettings
 
-FEWEST_LABELS = 10
 MOST_POOL = 10_000
 
 
