@@ -135,7 +135,8 @@ class _Race:
 
 def mcdue(options):
     race = _Race(options)
-    flops = race.rows * (products(race.width, 256) + 25 * products(128, 64, 32, 1))
+    distinct = len(np.unique(race.pool, axis=0))
+    flops = distinct * (products(race.width, 256) + 25 * products(128, 64, 32, 1))
     own, theirs = race.ours("mcdue")["seconds"], race.theirs("baal_mcdue")["seconds"]
     race.note("mcdue", own, "baal", theirs, flops)
     race.end("mcdue")

@@ -58,6 +58,10 @@ class SparseNetwork:
         return self.bounds[-2]
 
     @property
+    def hidden_widths(self) -> list[int]:
+        return [end - start for start, end in pairwise(self.bounds[:-1])]
+
+    @property
     def inputs(self) -> int:
         return self.weight.shape[1] - self.hidden
 

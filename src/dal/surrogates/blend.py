@@ -13,7 +13,7 @@ from dal.settings import ModelSettings
 from dal.surrogates.gp.surrogate import GaussianProcess
 from dal.surrogates.network import NetworkSurrogate
 from dal.surrogates.network_intervals import NetworkIntervals
-from dal.surrogates.protocol import LEVEL, Posterior, Surrogate, TrainingSet
+from dal.surrogates.protocol import LEVEL, Posterior, Surrogate, TrainingSet, held_out_rmse
 
 FOLDS = 4
 PULL = 20  # towards equal weights, as by this many more labels
@@ -35,8 +35,7 @@ def forms(model: ModelSettings) -> list[ModelSettings]:
 
 
 def nearly_exact(gp: GaussianProcess) -> bool:
-    labels = gp.data.labels
-    return bool(np.sqrt(np.mean((gp.held_out - labels) ** 2)) < NEARLY_EXACT * labels.std())
+    return bool(held_out_rmse(gp) < NEARLY_EXACT * gp.data.labels.std())
 
 
 def blend_weights(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -132,3 +132,7 @@ class Surrogate(Protocol):
 
     def networks(self) -> Sequence[Network]:
         """For the strategies that need networks. A Gaussian process has none."""
+
+
+def held_out_rmse(surrogate: Surrogate) -> float:
+    return float(np.sqrt(np.mean((surrogate.held_out - surrogate.data.labels) ** 2)))

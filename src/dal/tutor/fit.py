@@ -17,7 +17,7 @@ from dal.models.summary import MATCH
 from dal.nets.device import neutral_torch
 from dal.settings import RunSettings
 from dal.surrogates.gp.surrogate import GaussianProcess
-from dal.surrogates.protocol import LEVEL, Surrogate, TrainingSet
+from dal.surrogates.protocol import LEVEL, Surrogate, TrainingSet, held_out_rmse
 from dal.surrogates.score import score
 from dal.tutor.unused import keys_used, warn_of_unused
 
@@ -80,10 +80,6 @@ def _with_labelled_ranges(sets: Sequence[TrainingSet]) -> list[Column]:
     return columns
 
 
-def _held_out_error(surrogate: Surrogate) -> float:
-    return float(np.sqrt(np.mean((surrogate.held_out - surrogate.data.labels) ** 2)))
-
-
 def as_saved_gp(
     gp: GaussianProcess, columns: Sequence[Column], candidates: np.ndarray
 ) -> GaussianProcessModel:
@@ -91,7 +87,7 @@ def as_saved_gp(
     scores = {
         "labels": len(gp.data),
         "expected_error": found.error,
-        "held_out_error": _held_out_error(gp),
+        "held_out_error": held_out_rmse(gp),
         "guess_error": found.guess,
         "beats_a_guess": found.learned,
     }
@@ -113,7 +109,7 @@ def _fit_number(
     if saved_gp is not None:
         if gp is surrogate:
             return saved_gp
-        gp_loss = saved_gp.scores["held_out_error"] / _held_out_error(surrogate)
+        gp_loss = saved_gp.scores["held_out_error"] / held_out_rmse(surrogate)
         if gp_loss <= MATCH and len(surrogate.data) <= MOST_GP_LABELS:
             return saved_gp
 

@@ -104,7 +104,7 @@ def refitted(plain: SparseNetwork, data: TrainingData, effort: float) -> SparseN
 
     That is more accurate, on most tables, than stopping at the step that validated best.
     """
-    stack = new_stack(data, np.diff(plain.bounds[:-1]).tolist(), 1, "dnn1")
+    stack = new_stack(data, plain.hidden_widths, 1, "dnn1")
     examples = replace(real_examples(data), rows=[np.arange(len(data.x))])
     steps = scaled(PLAIN.steps_for(len(data.x)), effort)
     train(stack, examples, PLAIN, steps=steps, seeds=[derive(data.seed, "order", steps)])

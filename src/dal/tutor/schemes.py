@@ -1,7 +1,6 @@
 """DNN 2: the ways to bring synthetic and real rows together in a fully connected network."""
 
 from collections.abc import Mapping
-from itertools import pairwise
 
 import numpy as np
 
@@ -60,8 +59,7 @@ def paper_schemes(
     A trains DNN 1's architecture on synthetic rows and then on real ones. B joins that
     pretrained network with DNN 1 under a head, and trains the whole on real rows.
     """
-    hidden = [end - start for start, end in pairwise(plain.bounds[:-1])]
-    stack = _pretrained(data, hidden, list(synthetic.values()), effort)
+    stack = _pretrained(data, plain.hidden_widths, list(synthetic.values()), effort)
     steps = scaled(max(FINE_TUNING.steps, 20 * len(data.train) // FINE_TUNING.batch_size), effort)
     networks = {}
     if "b" in names:
