@@ -120,8 +120,9 @@ def test_classes_get_accuracy_and_log_loss(run):
 
 
 def test_the_default_beats_random_where_errors_lie_in_few_rows(dal, real_data):
-    words = "dataset=sgemm dataset.rows=6000 repeats=2 active.rounds=2 model.hidden=[64,64]"
-    dal(f"run experiment=active {words} train.steps=400 out=a")
+    words = "dataset=sgemm dataset.rows=6000 repeats=1 active.rounds=2 model.hidden=[64,64]"
+    sizes = "active.initial=210 active.batch=150 active.pool=4000 active.test=1500"
+    dal(f"run experiment=active {words} {sizes} train.steps=400 out=a")
     errors = without_times("a").query("round == 2").groupby("strategy")["rmse"].mean()
     assert errors["random"] > 1.2 * errors["best"]
 

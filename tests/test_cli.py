@@ -47,7 +47,8 @@ def small_run(name, dal):
     assert pictures[0] == pictures[1] != set()
 
 
-@pytest.mark.parametrize("name", sorted(set(choices("experiment")) - set(DRAWN)))
+# At these sizes, tutor_many_labels is the same run as tutor_data_need, which it extends.
+@pytest.mark.parametrize("name", sorted(set(choices("experiment")) - {*DRAWN, "tutor_data_need"}))
 def test_every_experiment_runs(name, dal):
     if "ctgan" in name and not find_spec("ctgan"):
         assert "pip install '.[ctgan]'" in dal(f"run experiment={name}", status=2).err
