@@ -29,20 +29,13 @@ from dal.report import claims
 from dal.report.page import write_report
 from dal.report.runs import find_runs
 
-# Those that claims rest on come first. "bench NAME" is a part of the benchmark, which needs peers.
+# Ours come before the papers'. "bench NAME" is a part of the benchmark, which needs peers.
 STUDIES = (
-    *(
-        "tutor_table",
-        "plus_table",
-        "tutor_many_labels",
-        "kegg_mcdue",
-        "kegg_longer",
-        "tutor_longer",
-    ),
-    *("bench labels", "plus_data_need", "label_savings", "bench few_labels", "bench best_rows"),
-    *("dolan_more", "tutor_ctgan", "tutor_pca", "uncertainty", "active_tutor", "strategies"),
-    *("plus_ingredients", "intervals", "ablation", "auto_batch", "plus_regression"),
-    *("active_classes", "best_rows", "best_rows_library", "tutor_pictures"),
+    *("bench few_labels", "bench labels", "bench best_rows", "label_savings", "strategies"),
+    *("active_classes", "auto_batch", "intervals", "plus_regression", "plus_ingredients"),
+    *("active_tutor", "ablation", "best_rows", "best_rows_library", "plus_table", "plus_data_need"),
+    *("dolan_more", "uncertainty", "kegg_mcdue", "kegg_longer", "tutor_pca", "tutor_ctgan"),
+    *("tutor_pictures", "tutor_table", "tutor_many_labels", "tutor_longer"),
 )
 TIMINGS = ("bench mcdue", "bench round_time")  # these run first, and alone
 TUTOR_FIT_SECONDS = 30  # on one core; its stages do not grow with the budget
