@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import dal
+from dal.campaign.search_climbing import climb
 from dal.datasets.objectives import PROBLEMS
 from dal.errors import DalError, UsedUpError
 
@@ -47,13 +48,31 @@ def test_every_written_row_keeps_the_file_and_narrowing_loses_nothing(dal):
     assert "24 rows are labelled" in done.out and pd.read_csv("b2.csv")["Heat"].max() <= 30
 
 
+def ten_parts(step):
+    parts = {f"p{i}": {"min": 2, "max": 30, **step} for i in range(10)}
+    return dal.SearchSpace(parts, [" + ".join(parts) + " == 100", "p0 >= 2 * p1"])
+
+
 @pytest.mark.parametrize("step", [{}, {"step": 0.5}])
 def test_a_mixture_of_ten_parts(step):
-    parts = {f"p{i}": {"min": 2, "max": 30, **step} for i in range(10)}
-    mixture = dal.SearchSpace(parts, [" + ".join(parts) + " == 100", "p0 >= 2 * p1"])
+    mixture = ten_parts(step)
     runs = dal.Campaign(mixture, maximize="y").run(lambda row: row["p1"] + row["p2"], 18, 6)
-    np.testing.assert_allclose(runs[list(parts)].sum(axis=1), 100, rtol=1e-14)
-    assert runs.eval("p0 >= 2 * p1").all() and runs["y"].max() > 41
+    np.testing.assert_allclose(runs[mixture.names].sum(axis=1), 100, rtol=1e-14)
+    assert runs.eval("p0 >= 2 * p1").all()
+    assert runs["y"][12:].median() > mixture.sample(500).eval("p1 + p2").quantile(0.9)
+
+
+@pytest.mark.parametrize("step", [{}, {"step": 0.5}, {"step": 0.01}])
+@pytest.mark.parametrize("seed", range(2))
+def test_local_search_reaches_the_top_of_a_bowl_whatever_the_step(step, seed):
+    mixture, top = ten_parts(step), np.array([24, 11, 25, 4, 6, 8, 3, 9, 5, 5])
+
+    def height(points):
+        return np.where(mixture.region.holds(points), -((points - top) ** 2).sum(1), -np.inf)
+
+    starts = mixture.points(4, seed)[:4]
+    ends, heights = climb(mixture.region, height, starts, np.random.default_rng(seed))
+    np.testing.assert_allclose(ends[heights.argmax()], top, atol=0.1)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from dal.campaign.space_region import MOST_DIGITS, Region
 STEPS = 8
 LEAST_GAIN = 0.005  # values are logarithms, so this is a share
 MOST_PROBED = 32
+MOST_COARSE_VALUES = 12
 RANDOM_MOVES = 16
 LENGTHS = np.array([0.1, 0.25, 0.5, 1.0, 2.0, 4.0])
 
@@ -33,7 +34,11 @@ def mutated(
 
 
 class _Climbers:
-    """`points` is (climbers, inputs). `reach` is the size of their moves, as a share of a range."""
+    """`points` is (climbers, inputs). `reach` is the size of their moves, as a share of a range.
+
+    A `fine` input is continuous, or has so many values that it moves as if it were, and is then
+    rounded. Any other moves by one value at a time.
+    """
 
     def __init__(
         self, region: Region, worth: Values, starts: np.ndarray, random: np.random.Generator
@@ -44,6 +49,7 @@ class _Climbers:
         self.trail = [region.shares(starts)] * 2
         self.unordered = np.array([isinstance(own, Levels) for own in region.inputs])
         self.strides = np.array([1 / own.size for own in region.inputs])
+        self.fine = ~self.unordered & (self.strides < 1 / MOST_COARSE_VALUES)
 
     def _try(self, shares: np.ndarray) -> np.ndarray:
         """Each climber moves to the best of its (climbers, tries, inputs). Returns their values."""
@@ -75,19 +81,19 @@ class _Climbers:
         curvature = np.maximum(-(ahead + behind), np.abs(ahead - behind) / 16 + 1e-12)
         parabola = widths * (ahead - behind) / (2 * curvature)
         better_probe = np.where(ahead > behind, forth, back) * (np.maximum(ahead, behind) > 0)
-        return np.where(self.region.continuous[probed], parabola, better_probe) @ axes
+        return np.where(self.fine[probed], parabola, better_probe) @ axes
 
     def step(self) -> None:
         here = self.trail[-1]
         newton = self._newton_step(here)
-        smooth = newton * self.region.continuous
-        momentum = (here - self.trail[-2]) * self.region.continuous
+        smooth = newton * self.fine
+        momentum = (here - self.trail[-2]) * self.fine
         lengths = LENGTHS[:, None]
         scales = np.repeat(self.reach, RANDOM_MOVES)
         scales *= np.exp(self.random.uniform(-2, 1.5, len(scales)))
         scattered = mutated(self.region, np.repeat(here, RANDOM_MOVES, 0), scales, self.random)
         probed = self.region.shares(self.points)
-        jumped = np.where(self.region.continuous, here, probed)
+        jumped = np.where(self.fine, here, probed)
         tries = [
             jumped[:, None] + lengths * smooth[:, None],
             (here + newton - smooth)[:, None] + lengths * smooth[:, None],
@@ -96,7 +102,7 @@ class _Climbers:
         ]
         self._try(np.concatenate(tries, axis=1))
         self.trail.append(self.region.shares(self.points))
-        moved = np.abs((self.trail[-1] - here) * self.region.continuous).max(1)
+        moved = np.abs((self.trail[-1] - here) * self.fine).max(1)
         self.reach = np.clip(moved, self.reach / 4, 0.1)
 
 
