@@ -84,8 +84,10 @@ def _large_pool(strategy, device, results):
     pool, labelled = torch.randn(500_000, 90), torch.randn(9765, 90)
     network = paper_network(90).to(device)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    tenth = min(timed(lambda: dal.select(network, pool[:50_000], labelled, COUNT, strategy))[0])
-    whole = stopwatch(lambda: dal.select(network, pool, labelled, COUNT, strategy))[0]
+    tenth, whole = (
+        min(timed(partial(dal.select, network, rows, labelled, COUNT, strategy))[0])
+        for rows in (pool[:50_000], pool)
+    )
     peak = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
     results.put(
         {"strategy": strategy, "50,000 rows, s": tenth, "500,000 rows, s": whole}
