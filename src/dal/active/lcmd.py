@@ -65,15 +65,14 @@ def largest_cluster(pool: Tensor, labelled: Tensor, count: int) -> Picks:
 
     With no labelled rows it starts from the row farthest from the mean.
     """
-    rows: list[Tensor] = []
-    values = []
+    # Filled in place: small results kept among large tables would fragment the heap.
+    picks = Picks(pool.new_empty(count, dtype=torch.int64), pool.new_empty(count))
     with fast_products(len(pool) > 1000):
         clusters = _Clusters(pool, labelled if len(labelled) else pool.mean(0, True), count)
-        for _ in progress.track(range(count), "rows picked"):
+        for place in progress.track(range(count), "rows picked"):
             row, value = clusters.next_row()
-            if not len(labelled) and not rows:
+            if not len(labelled) and place == 0:
                 clusters.distance.fill_(torch.inf)  # the mean is no centre
             clusters.add_centre(row)
-            rows.append(row)
-            values.append(value)
-    return Picks(torch.cat(rows), torch.cat(values))
+            picks.rows[place], picks.values[place] = row[0], value[0]
+    return picks
