@@ -10,6 +10,7 @@ import pytest
 import torch
 from scipy import stats
 from scipy.spatial.distance import cdist
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.mixture import GaussianMixture
 
@@ -19,7 +20,7 @@ from dal.features.decoding import decode
 from dal.models.saved import load
 from dal.seeds import derive
 from dal.settings import RunSettings, SamplerSettings, TutorSettings
-from dal.tutor import densities, integrity, kernel, local, samplers
+from dal.tutor import densities, integrity, kernel, local, members, samplers
 from dal.tutor.audit import column_scales
 from dal.tutor.data import prepare
 from dal.tutor.fitting import GRID, plain_network, refitted, validation_error
@@ -184,6 +185,17 @@ def test_a_blend_of_members_that_nearly_agree_goes_to_the_one_that_is_right(rand
     y = random.normal(size=(1000, 1)) * 0.01
     scores = y + random.normal(size=(3, 1000, 1)) * np.array([1e-4, 2e-3, 2e-3])[:, None, None]
     np.testing.assert_allclose(blend_weights(scores, y), [1, 0, 0], atol=0.02)
+
+
+def test_forests_on_threads_score_rows_as_scikit_learn_does(monkeypatch, random):
+    monkeypatch.setattr(members, "_CHUNK", 7)
+    _, data = material(pd.DataFrame(random.normal(size=(60, 4))).add_prefix("x"))
+    sets, new = [np.arange(40), np.arange(60)], random.normal(size=(30, 4))
+    scorers = members.MEMBERS["trees"](data, sets, 0.1)
+    for scorer, rows, size in zip(scorers, sets, (6, 20), strict=True):
+        forest = ExtraTreesClassifier(size, max_features=2, random_state=data.seed)
+        expected = forest.fit(data.x[rows], data.labels[rows]).predict_proba(new)
+        np.testing.assert_array_equal(scorer(new), np.log(expected + 0.01))
 
 
 def test_only_the_refitted_dnn1_has_learned_the_validation_rows(random):

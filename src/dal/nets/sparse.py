@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,8 @@ from dal.nets.device import chunk_rows
 from dal.nets.losses import Loss
 from dal.nets.stack import Stack
 from dal.nets.trainer import Gradients
+
+Spans = list[tuple[slice, slice]]
 
 
 @dataclass
@@ -94,7 +97,7 @@ class SparseNetwork:
             allowed[start:end, : self.inputs + start] = True
         return allowed
 
-    def _spans(self) -> list[tuple[slice, slice]]:
+    def _spans(self) -> Spans:
         """Each stage's neurons, and the run of sources that holds its connections."""
         spans = []
         for start, end in pairwise(self.bounds):
@@ -106,38 +109,54 @@ class SparseNetwork:
         """Each neuron's least value: 0 for a ReLU."""
         return torch.where(self.linear, -torch.inf, 0.0)[:, None]
 
-    def _forward(self, values: Tensor, spans: list[tuple[slice, slice]], floors: Tensor) -> Tensor:
-        """Fill `values`, (inputs + neurons, rows), from its inputs. Returns the outputs' part."""
-        neurons = values[self.inputs :]
-        for own, read in spans:
-            torch.addmm(
-                self.bias[own, None], self.weight[own, read], values[read], out=neurons[own]
-            )
-            neurons[own].clamp_min_(floors[own])
-        return neurons[self.hidden :]
+    def _forward(self, values: Tensor, spans: Spans) -> Callable[[], Tensor]:
+        """A function that fills `values`, (inputs + neurons, rows), from its inputs, and returns
+        the outputs' part. Views are cut once, since that takes as long as a small product."""
+        neurons, floors = values[self.inputs :], self._floors()
+        outputs = neurons[self.hidden :]
+        stages = [
+            (self.bias[own, None], self.weight[own, read], values[read], neurons[own], floors[own])
+            for own, read in spans
+        ]
 
-    def _backward(self, values: Tensor, deltas: Tensor, spans: list[tuple[slice, slice]]) -> None:
-        """Fill `deltas`, (neurons, rows), the gradients by the sums, from its outputs' part."""
+        def forward() -> Tensor:
+            for bias, weight, sources, sums, floor in stages:
+                torch.addmm(bias, weight, sources, out=sums).clamp_min_(floor)
+            return outputs
+
+        return forward
+
+    def _backward(self, values: Tensor, deltas: Tensor, spans: Spans) -> Callable[[], None]:
+        """A function that fills `deltas`, (neurons, rows), the gradients by the sums, from its
+        outputs' part."""
         inputs, hidden = self.inputs, self.hidden
-        active = torch.sign(values[inputs : inputs + hidden]).abs_()
-        slopes = active.maximum(self.linear[:hidden, None])
-        deltas[:hidden] = 0
+        neurons, floors = values[inputs : inputs + hidden], self._floors()[:hidden]
+        slopes, inner = torch.empty_like(neurons), deltas[:hidden]
+        steps: list[Callable[[], Tensor]] = []
         for own, read in reversed(spans):
             if own.stop <= hidden:
-                deltas[own].mul_(slopes[own])
+                steps.append(partial(deltas[own].mul_, slopes[own]))
             if read.stop > inputs:
                 first = max(read.start, inputs)
                 sent = self.weight[own, first : read.stop].T
-                deltas[first - inputs : read.stop - inputs].addmm_(sent, deltas[own])
+                receivers = deltas[first - inputs : read.stop - inputs]
+                steps.append(partial(receivers.addmm_, sent, deltas[own]))
+
+        def backward() -> None:
+            torch.gt(neurons, floors, out=slopes)
+            inner.zero_()
+            for step in steps:
+                step()
+
+        return backward
 
     def _values(self, x: Tensor) -> Tensor:
         return torch.cat([x.T, x.new_empty(len(self.bias), len(x))])
 
     def predict(self, x: Tensor) -> Tensor:
         """(rows, in) to (1, rows, out)."""
-        spans, floors = self._spans(), self._floors()
-        chunks = x.split(chunk_rows(self.weight.shape[1], x.device))
-        outputs = [self._forward(self._values(chunk), spans, floors).T.clone() for chunk in chunks]
+        spans, chunks = self._spans(), x.split(chunk_rows(self.weight.shape[1], x.device))
+        outputs = [self._forward(self._values(chunk), spans)().T.clone() for chunk in chunks]
         return torch.cat(outputs)[None]
 
     def activations_and_deltas(self, x: Tensor, y: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
@@ -146,31 +165,34 @@ class SparseNetwork:
         `deltas @ values.T` is the gradient of the effective weight, for dormant connections too.
         """
         values, spans = self._values(x), self._spans()
-        outputs = self._forward(values, spans, self._floors())
+        outputs = self._forward(values, spans)()
         deltas = x.new_empty(len(self.bias), len(x))
         deltas[self.hidden :] = loss.gradient(outputs.T[None], y[None])[0].T
-        self._backward(values, deltas, spans)
+        self._backward(values, deltas, spans)()
         return values[: self.weight.shape[1]], deltas
 
     def backpropagation(
         self, rows: int, loss: Loss, into: Gradients, seed: int
     ) -> Callable[[Tensor, Tensor], Tensor]:
         """Connections may be pruned while this runs, but not grown."""
-        spans, floors, inputs = self._spans(), self._floors(), self.inputs
-        values = self.weight.new_empty(inputs + len(self.bias), rows)
+        spans, gradient, by_bias = self._spans(), into.weights[0][0], into.biases[0][0]
+        values = self.weight.new_empty(self.inputs + len(self.bias), rows)
         deltas = self.weight.new_empty(len(self.bias), rows)
-        gradient = into.weights[0][0]
+        forward, backward = self._forward(values, spans), self._backward(values, deltas, spans)
+        inputs, by_outputs = values[: self.inputs].T[None], deltas[self.hidden :].T[None]
+        stages = [
+            (deltas[own], values[read].T, self.mask[own, read], gradient[own, read])
+            for own, read in spans
+        ]
 
         def run(x: Tensor, y: Tensor) -> Tensor:
-            values[:inputs] = x[0].T
-            outputs = self._forward(values, spans, floors).T[None]
-            deltas[self.hidden :] = loss.gradient(outputs, y)[0].T
-            self._backward(values, deltas, spans)
-            for own, read in spans:
-                torch.mul(
-                    deltas[own] @ values[read].T, self.mask[own, read], out=gradient[own, read]
-                )
-            torch.sum(deltas, 1, out=into.biases[0][0])
+            inputs.copy_(x)
+            outputs = forward().T[None]
+            by_outputs.copy_(loss.gradient(outputs, y))
+            backward()
+            for delta, sources, mask, by_weight in stages:
+                torch.mul(delta @ sources, mask, out=by_weight)
+            torch.sum(deltas, 1, out=by_bias)
             return outputs
 
         return run

@@ -1,9 +1,10 @@
 """The learners that a blended teacher is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from dal.tutor.data import TrainingData
 from dal.tutor.fitting import scaled
 from dal.tutor.kernel import KernelModel, fit_kernel
 
+T = TypeVar("T")
+
 Scorer = Callable[[np.ndarray], np.ndarray]
 """Rows to scores, (rows, outputs): logits up to a factor, or the encoded target."""
 
@@ -26,6 +29,7 @@ Member = Callable[[TrainingData, list[np.ndarray], float], list[Scorer]]
 """Fits a scorer to each set of rows, with this much effort. The last set holds all rows."""
 
 _FLOOR = 0.01  # added to a probability before its logarithm, so that no member has a veto
+_CHUNK = 8192  # rows that a thread predicts at once
 
 
 def fitted(estimator: Any, data: TrainingData, rows: np.ndarray) -> Scorer:
@@ -49,6 +53,13 @@ def _as_scores(predict: Scorer, data: TrainingData) -> Scorer:
     return predict
 
 
+def _on_threads(work: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+    """`map` on as many threads as torch has. A forest's own `n_jobs` would sum its trees in an
+    order that varies from run to run."""
+    with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+        return list(threads.map(work, *arguments))
+
+
 def _trees(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
     classes = isinstance(data.target, ClassificationTarget)
     width = data.x.shape[1]
@@ -59,7 +70,12 @@ def _trees(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Sc
         random_state=data.seed,
     )
     sizes = [scaled(200 if rows is sets[-1] else 60, effort) for rows in sets]
-    return [_as_scores(fitted(kind(n), data, r), data) for n, r in zip(sizes, sets, strict=True)]
+    forests = _on_threads(lambda size, rows: fitted(kind(size), data, rows), sizes, sets)
+
+    def predict(forest: Scorer, x: np.ndarray) -> np.ndarray:
+        return np.concatenate(_on_threads(forest, np.array_split(x, 1 + len(x) // _CHUNK)))
+
+    return [_as_scores(partial(predict, forest), data) for forest in forests]
 
 
 def _boosting(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
@@ -105,15 +121,19 @@ def _networks(data: TrainingData, sets: list[np.ndarray], effort: float) -> list
         )
         for i, rows in enumerate([*sets, sets[-1], sets[-1]])
     ]
-    networks = train_ensembles(jobs, model, settings, data.seed)
+    folds = train_ensembles(jobs[:-3], model, settings, data.seed)
+
+    @cache
+    def finals() -> list[Ensemble]:
+        """Trained when they are first needed: the blend often drops this member."""
+        return train_ensembles(jobs[-3:], model, settings, data.seed)
 
     def mean(own: list[Ensemble], x: np.ndarray) -> np.ndarray:
         predicted = np.mean([network.predict(data.tensor(x)) for network in own], axis=0)
         return predicted if classes else data.target.encode(predicted)
 
-    groups = [[network] for network in networks[:-3]]  # one for each fold
-    groups.append(networks[-3:])
-    return [_as_scores(partial(mean, own), data) for own in groups]
+    scorers: list[Scorer] = [partial(mean, [network]) for network in folds]
+    return [_as_scores(scorer, data) for scorer in (*scorers, lambda x: mean(finals(), x))]
 
 
 def _stepped(data: TrainingData, sets: list[np.ndarray], effort: float) -> list[Scorer]:
