@@ -11,7 +11,9 @@ from harness import command_cost, released, show
 from networks import TRIES
 
 import dal
+from dal.datasets.loading import load_dataset
 from dal.files import write
+from dal.settings import DatasetSettings
 
 SLEEPER = """\
 import json, random, sys, time
@@ -33,14 +35,19 @@ def beside_released(options):
     """The least of three tries, by turns."""
     options.out.mkdir(parents=True, exist_ok=True)
     path, lines = options.out / "table.csv", []
+    small = made_up_table(2050, 8, 50)[0]
+    exact, noisy = (made_up_table(101_000, 20, 1000, noise)[0] for noise in (0.0, 0.1))
+    sgemm = load_dataset(DatasetSettings("sgemm"))
+    real = sgemm.features.assign(y=sgemm.labels).sample(101_000, random_state=0)
     jobs = {
-        "`suggest`, 50 labels and 2,000 candidates": ("suggest", 2050, 8, 50),
-        "`fit`, the same": ("fit", 2050, 8, 50),
-        "`suggest`, 1,000 exact labels and 100,000 candidates": ("suggest", 101_000, 20, 1000),
-        "the same, with noise on the labels": ("suggest", 101_000, 20, 1000, 0.1),
+        "`suggest`, 50 labels and 2,000 candidates": ("suggest", small),
+        "`fit`, the same": ("fit", small),
+        "`suggest`, 1,000 exact labels and 100,000 candidates": ("suggest", exact),
+        "the same, with noise on the labels": ("suggest", noisy),
+        "the same, on sgemm": ("suggest", real.assign(y=real["y"].iloc[:1000])),
     }
-    for work, (verb, *sizes) in jobs.items():
-        made_up_table(*sizes)[0].to_csv(path, index=False)
+    for work, (verb, table) in jobs.items():
+        table.to_csv(path, index=False)
         seconds = {"now": [], "released": []}
         for version in list(seconds) * TRIES:
             out = options.out / f"{verb}-{version}{'.csv' * (verb == 'suggest')}"
