@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dal import progress
 from dal.active.query import Picks
-from dal.nets.device import fast_products
+from dal.nets.device import chunk_rows, fast_products, rounded_products
 from dal.nets.distances import nearest_centre, shrunk_norms
 
 WAVE = 256  # picks from one pair of samples
@@ -17,6 +17,7 @@ CANDIDATES = 2048
 SERVED = 8192
 BLOCK = 2048  # labelled rows that are searched at once
 COMPONENTS = 48
+ROUNDED_ROWS = 4096
 
 
 def _nearest(pool: Tensor, norms: Tensor, centres: Tensor) -> Tensor:
@@ -36,7 +37,8 @@ def _to_labelled(pool: Tensor, norms: Tensor, labelled: Tensor) -> Tensor:
     projected, distance = pool @ components, torch.full_like(norms, torch.inf)
     for block in labelled.tensor_split(-(-len(labelled) // BLOCK)):
         centres = block @ components
-        owners = nearest_centre(projected, centres, centres.square().sum(1))[1]
+        with rounded_products(projected, centres):
+            owners = nearest_centre(projected, centres, centres.square().sum(1))[1]
         for rows, own, least in zip(*(t.split(256) for t in (pool, owners, distance)), strict=True):
             torch.minimum(least, block.index_select(0, own).sub_(rows).norm(dim=1), out=least)
     return distance
@@ -52,18 +54,25 @@ def _sample(weights: Tensor, count: int, random: torch.Generator) -> tuple[Tenso
 
 
 def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Picks:
-    """A pick's value is the fall in the sum of distances."""
+    """A pick's value is the fall in the sum of distances. Large inputs may be rounded in place."""
+    large = len(pool) >= ROUNDED_ROWS and pool.shape[1] > 2 * COMPONENTS
+    with rounded_products(pool, labelled) if large else fast_products(len(pool) > 1000):
+        return _in_waves(pool, labelled, count, seed)
+
+
+def _in_waves(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Picks:
     norms, random = shrunk_norms(pool), torch.Generator().manual_seed(seed)
     rows, values = norms.new_zeros(0, dtype=torch.int64), norms[:0]
-    with fast_products(len(pool) > 1000), progress.task("rows picked", count) as advance:
+    buffer = pool.new_empty(min(SERVED, len(pool)) * min(CANDIDATES, len(pool)))
+    with progress.task("rows picked", count) as advance:
         farthest = 2 * norms.max().sqrt().expand(len(pool))
         distance = _to_labelled(pool, norms, labelled) if len(labelled) else farthest
         while len(rows) < count:
             weights = (distance.square() + 1e-30).index_fill_(0, rows, -1)
             candidates = _sample(weights, min(CANDIDATES, len(pool) - len(rows)), random)[0]
             served, shares = _sample(distance, SERVED, random)
-            table = (pool[served] @ (-2 * pool[candidates]).T).add_(norms[candidates])
-            table.add_(norms[served, None]).relu_().sqrt_().mul_(shares[:, None])
+            table = buffer[: len(served) * len(candidates)].view(len(served), -1)
+            _fill_table(table, pool, norms, served, shares, candidates)
             picks = _pick_from_table(table, distance[served] * shares, min(WAVE, count - len(rows)))
             rows = torch.cat([rows, candidates[picks.rows]])
             values = torch.cat([values, picks.values])
@@ -71,6 +80,17 @@ def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Pic
                 distance = distance.minimum(_nearest(pool, norms, pool[candidates[picks.rows]]))
             advance(len(picks.rows))
     return Picks(rows, values)
+
+
+def _fill_table(
+    table: Tensor, pool: Tensor, norms: Tensor, served: Tensor, shares: Tensor, candidates: Tensor
+) -> None:
+    """The distances of (served, candidates) times the shares, by blocks that stay in the cache."""
+    scaled, offsets = -2 * pool[candidates], norms[candidates]
+    size = chunk_rows(len(candidates), pool.device)
+    for lines, rows, share in zip(*(t.split(size) for t in (table, served, shares)), strict=True):
+        torch.mm(pool.index_select(0, rows), scaled.T, out=lines).add_(offsets)
+        lines.add_(norms[rows, None]).relu_().sqrt_().mul_(share[:, None])
 
 
 def _pick_from_table(table: Tensor, distance: Tensor, count: int) -> Picks:
@@ -88,7 +108,8 @@ def _pick_from_table(table: Tensor, distance: Tensor, count: int) -> Picks:
         # A CPU updates only the rows that come nearer. On a GPU, finding them would be a wait.
         moved = (fresh < distance).nonzero()[:, 0] if on_cpu else slice(None)
         lines = table.index_select(0, moved) if isinstance(moved, Tensor) else table
-        gain.sub_(gains(distance[moved], lines)).add_(gains(fresh[moved], lines))
+        before = distance[moved, None]
+        gain += lines.clamp(fresh[moved, None], before).sub_(before).sum(0)
         gain.index_fill_(0, row, -torch.inf)
         distance = fresh
         rows.append(row)

@@ -179,3 +179,25 @@ def fast_products(worthwhile: bool = True) -> Iterator[None]:
             yield
     else:
         yield
+
+
+def has_matrix_unit() -> bool:
+    """Whether the processor multiplies bfloat16 matrices several times faster than float32 ones."""
+    return bool(torch.cpu.get_capabilities().get("amx_bf16"))
+
+
+@contextmanager
+def rounded_products(*operands: torch.Tensor) -> Iterator[None]:
+    """As `fast_products`, but a matrix unit is used too, for which `operands` are rounded in place.
+
+    They keep bfloat16's 8 bits. Their products are summed in float32 and lose nothing more, so the
+    distances between the rounded rows are as exact as any. The switch would round the products of
+    other threads too, so it is left alone if there are any.
+    """
+    rounds = operands[0].device.type == "cpu" and has_matrix_unit()
+    for operand in operands if rounds else ():
+        for chunk in operand.split(chunk_rows(operand.shape[1], operand.device)):
+            chunk.copy_(chunk.bfloat16())
+    alone = threading.active_count() == 1
+    with _precision(_ONEDNN, "bf16") if rounds and alone else fast_products():
+        yield

@@ -46,9 +46,11 @@ def nearest_centre(rows: Tensor, centres: Tensor, norms: Tensor) -> tuple[Tensor
     # Filled in place: small results kept among large tables would fragment the heap.
     values, places = rows.new_empty(len(rows)), rows.new_empty(len(rows), dtype=torch.int64)
     size = max(256, chunk_rows(len(scaled), rows.device))
+    buffer = rows.new_empty(min(size, len(rows)), len(scaled))
     for chunk, value, place in zip(*(t.split(size) for t in (rows, values, places)), strict=True):
-        table = (scaled @ chunk.T).view(-1, _GROUP, len(chunk)).add_(norms)
-        group = table.amin(1).argmin(0)
+        table = torch.mm(scaled, chunk.T, out=buffer[: len(chunk)].view(len(scaled), len(chunk)))
+        table = table.view(len(norms), _GROUP, len(chunk)).add_(norms)
+        group = table.amin(1).min(0).indices
         best = table[group, :, torch.arange(len(chunk), device=rows.device)]
         torch.min(best, 1, out=(value, place))
         place.add_(group, alpha=_GROUP)

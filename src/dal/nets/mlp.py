@@ -8,7 +8,7 @@ from torch import Tensor
 
 from dal.errors import SettingError
 from dal.nets.activations import Activation
-from dal.nets.device import chunk_rows, fast_products
+from dal.nets.device import chunk_rows, fast_products, has_matrix_unit
 
 Direction = Callable[[Tensor], Tensor]
 
@@ -36,7 +36,8 @@ class Layer:
             return self.activation.backward(gradient, z)
         with torch.enable_grad():
             z = z.detach().requires_grad_()
-            return torch.autograd.grad(self.activation(z.clone()), z, gradient)[0]
+            # Of a scalar: passing `gradient` as an argument would import SymPy, which is slow.
+            return torch.autograd.grad((self.activation(z.clone()) * gradient).sum(), z)[0]
 
     def __call__(self, h: Tensor) -> Tensor:
         return self.activate(torch.addmm(self.bias, h, self.weight))
@@ -96,12 +97,14 @@ class MLP:
 
         All rows share a pass's mask, so the pass is a thinner dense network. The layers before
         the first dropout run once. Rows lie along the last axis, where taking the surviving
-        neurons copies whole runs of memory.
+        neurons copies whole runs of memory. With a bfloat16 matrix unit, multiplying is quicker
+        than copying, so the first dropout only zeroes weights: one product serves all passes.
         """
         masks = self.masks(count, rate, seed)
         first = next(i for i, mask in enumerate(masks) if mask is not None)
-        kept, thin = _thinned(self.layers[first:], masks[first:], count)
-        widest = max(max(weight.shape[1:]) for weight, _ in thin)
+        gather = self.pass_dtype == torch.float32 or not has_matrix_unit()
+        kept, thin = _thinned(self.layers[first:], masks[first:], count, gather=gather)
+        widest = max(max(weight.shape[1:]) if gather else weight.shape[1] for weight, _ in thin)
         weights = [weight.to(self.pass_dtype) for weight, _ in thin]
         biases = [*(bias.to(self.pass_dtype) for _, bias in thin[:-1]), thin[-1][1]]
         for chunk in x.split(chunk_rows(count * widest, x.device)):
@@ -110,9 +113,11 @@ class MLP:
                 for layer in self.layers[:first]:
                     h = layer.activate((layer.weight.T @ h).add_(layer.bias[:, None]))
                 h = h.to(self.pass_dtype).contiguous()
-                h = h.index_select(0, kept).view(count, -1, len(chunk))
+                if gather:
+                    h = h.index_select(0, kept).view(count, -1, len(chunk))
                 for layer, weight, bias in zip(self.layers[first:], weights, biases, strict=True):
-                    h = layer.activate(torch.bmm(weight, h).to(bias.dtype).add_(bias))
+                    sums = weight @ h if h.ndim == 3 else weight.flatten(0, 1) @ h
+                    h = layer.activate(sums.view(count, -1, len(chunk)).to(bias.dtype).add_(bias))
             yield h.permute(2, 0, 1)
 
 
@@ -124,18 +129,19 @@ def no_dropout() -> SettingError:
 
 
 def _thinned(
-    layers: list[Layer], masks: list[Tensor | None], count: int
+    layers: list[Layer], masks: list[Tensor | None], count: int, *, gather: bool
 ) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
     """The first layer's surviving inputs, and each layer's (count, out, in) weight and bias.
 
     Passes that keep fewer neurons than the widest are padded with dropped ones, at weight zero.
+    Unless they are to `gather` its inputs, the first layer keeps all its dropped ones so.
     """
     widths = [*(len(layer.weight) for layer in layers), len(layers[-1].bias)]
-    survivors = []
+    survivors: list[tuple[Tensor, Tensor]] = []
     for width, mask in zip(widths, [*masks, None], strict=True):
-        if mask is None:
+        if mask is None or not (survivors or gather):
             every = torch.arange(width, device=layers[0].bias.device).expand(count, -1)
-            survivors.append((torch.ones_like(every), every))
+            survivors.append((torch.ones_like(every) if mask is None else mask, every))
         else:
             scale, neurons = mask.topk(max(1, int(mask.count_nonzero(1).max())))
             survivors.append((scale, neurons))

@@ -201,7 +201,7 @@ class Wrapped:
             raise SettingError(
                 "This strategy needs linear layers, and the network has none. Try mcdue_diverse."
             )
-        gradients = torch.autograd.grad(
-            out, seen.probes, direction(out.detach()), materialize_grads=True
-        )
+        with torch.enable_grad():
+            mixed = (out * direction(out.detach())).sum()
+        gradients = torch.autograd.grad(mixed, seen.probes, materialize_grads=True)
         return list(zip(seen.inputs, gradients, strict=True))
