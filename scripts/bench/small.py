@@ -1,11 +1,12 @@
 """Small models beside CatBoost and RealMLP with the same labels, and the audit of `dal synth`."""
 
+import math
 from functools import partial
 
 import pandas as pd
 import torch
 from harness import experiment, ours, peer, show, with_means
-from networks import timed
+from networks import TRIES, timed
 
 from dal.cli.config import composed
 from dal.datasets.loading import load_dataset
@@ -64,7 +65,7 @@ def main(options):
 
 
 def fit_time(options):
-    """Each side fits 1,000 labels once, in a fresh process, with its imports done."""
+    """Each side fits 1,000 labels in fresh processes, by turns, with its imports done."""
     settings, lines = composed(["experiment=plus_table"]), {}
     sides = {
         "now": partial(ours, options, "fit"),
@@ -77,9 +78,10 @@ def fit_time(options):
         labels = pd.factorize(data.labels)[0]
         train, unseen = (data.features.iloc[own].to_csv(index=False) for own in (rows, test))
         lines[table] = {}
-        for side, fit in sides.items():
+        for side, fit in [*sides.items()] * TRIES:
             found = fit(train=train, test=unseen, labels=labels[rows], task=data.task)
-            lines[table][f"{side}, s"] = float(found["fit_seconds"])
+            least = lines[table].get(f"{side}, s", math.inf)
+            lines[table][f"{side}, s"] = min(least, float(found["fit_seconds"]))
             lines[table][f"{side}, %"] = _score(found["predicted"], labels[test], data.task)
     table = pd.DataFrame(lines).T
     table["over CatBoost's time"] = table["now, s"] / table["CatBoost, s"]

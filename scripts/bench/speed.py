@@ -26,6 +26,7 @@ from dal.settings import changed
 
 COUNT = 1000
 STEPS = 1000
+TURNS = 8  # enough for each side to meet a shared machine at its best
 
 
 def kegg():
@@ -167,7 +168,7 @@ def lcmd(options):
 
 
 def beside_released(options):
-    """Three turns each. KEGG repeats many rows, so the race is run again with noise on them."""
+    """By turns. KEGG repeats many rows, so the race is run again with noise on them."""
     race, random, lines = _Race(options), np.random.default_rng(0), []
     noisy = {
         name: rows + 0.01 * random.standard_normal(rows.shape, dtype=np.float32)
@@ -177,10 +178,10 @@ def beside_released(options):
         for rows, given in {"KEGG's": race.given, "all different": race.given | noisy}.items():
             turns = [
                 ours(options, "select", as_released=old, strategy=strategy, **given)
-                for old in (False, True) * 3
+                for old in (False, True) * TURNS
             ]
             now, before = turns[:2]
-            least = np.reshape([turn["seconds"].min() for turn in turns], (3, 2)).min(0)
+            least = np.reshape([turn["seconds"].min() for turn in turns], (TURNS, 2)).min(0)
             seconds = dict(zip(("now, s", "released, s"), least, strict=True))
             lines.append(
                 {"work": strategy, "rows": rows, **seconds}
