@@ -27,7 +27,10 @@ def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     """
     rows = rows.flatten(1)
     mix = torch.rand(rows.shape[1], generator=torch.Generator().manual_seed(0)).to(rows)
-    keys, order = torch.cat([(part * mix).sum(1) for part in rows.split(8192)]).sort(stable=True)
+    keys = rows.new_empty(len(rows))  # filled in place, as in `nearest_centre`
+    for part, own in zip(rows.split(8192), keys.split(8192), strict=True):
+        torch.sum(part * mix, 1, out=own)
+    keys, order = keys.sort(stable=True)
     fresh = torch.ones_like(order, dtype=torch.bool)
     for tied in (keys[1:] == keys[:-1]).nonzero()[:, 0].split(8192):
         fresh[tied + 1] = (rows[order[tied + 1]] != rows[order[tied]]).any(1)

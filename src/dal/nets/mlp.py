@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import cycle
 
 import torch
 from torch import Tensor
@@ -107,18 +108,26 @@ class MLP:
         widest = max(max(weight.shape[1:]) if gather else weight.shape[1] for weight, _ in thin)
         weights = [weight.to(self.pass_dtype) for weight, _ in thin]
         biases = [*(bias.to(self.pass_dtype) for _, bias in thin[:-1]), thin[-1][1]]
-        for chunk in x.split(chunk_rows(count * widest, x.device)):
+        size = min(len(x), chunk_rows(count * widest, x.device))
+        # Layers write to two buffers by turns: fresh memory for every chunk costs page faults.
+        buffers = cycle(weights[0].new_empty(2, count * widest * size))
+        for chunk in x.split(size):
             with fast_products(len(x) > 1000):
                 h = chunk.T
                 for layer in self.layers[:first]:
                     h = layer.activate((layer.weight.T @ h).add_(layer.bias[:, None]))
                 h = h.to(self.pass_dtype).contiguous()
                 if gather:
-                    h = h.index_select(0, kept).view(count, -1, len(chunk))
+                    out = next(buffers)[: len(kept) * len(chunk)].view(-1, len(chunk))
+                    h = torch.index_select(h, 0, kept, out=out).view(count, -1, len(chunk))
                 for layer, weight, bias in zip(self.layers[first:], weights, biases, strict=True):
-                    sums = weight @ h if h.ndim == 3 else weight.flatten(0, 1) @ h
-                    h = layer.activate(sums.view(count, -1, len(chunk)).to(bias.dtype).add_(bias))
-            yield h.permute(2, 0, 1)
+                    sums = next(buffers)[: bias.numel() * len(chunk)].view(count, -1, len(chunk))
+                    if h.ndim == 3:
+                        torch.bmm(weight, h, out=sums)
+                    else:
+                        torch.mm(weight.flatten(0, 1), h, out=sums.flatten(0, 1))
+                    h = layer.activate(sums.to(bias.dtype).add_(bias))
+            yield h.clone().permute(2, 0, 1)
 
 
 def no_dropout() -> SettingError:
