@@ -41,11 +41,17 @@ def progress_in(folder):
 
 
 def interrupt(line, out, how, delay=0.0, after="config.yaml"):
-    """Once there is a new checkpoint, and the file `after`."""
+    """Once there is a new checkpoint, and the file `after`.
+
+    The run is short, so it stands still while the folder is searched, however long that takes.
+    """
     before, process = progress_in(out), spawn(f"{line} out={out}")
     while progress_in(out) <= before or not any(Path(out).rglob(after)):
         assert process.poll() is None, process.stderr.read()
-        time.sleep(0.002)
+        process.send_signal(signal.SIGCONT)
+        time.sleep(0.01)
+        process.send_signal(signal.SIGSTOP)
+    process.send_signal(signal.SIGCONT)
     time.sleep(delay)
     process.send_signal(how)
     return process.communicate()[1], process.returncode
@@ -82,7 +88,7 @@ def test_after_repeated_kills_the_metrics_are_those_of_an_undisturbed_run(dal, l
 
 def test_ctrl_c_says_how_to_resume(dal):
     said, status = interrupt(ACTIVE, "a", signal.SIGINT, after="metrics.csv")
-    assert status == 130 and "out=a" in said and "Traceback" not in said
+    assert status == 130 and "out=a" in said and "Traceback" not in said, said
     first = pd.read_csv("a/metrics.csv")["train_seconds"][0]
     dal(f"{ACTIVE} out=a")
     metrics = pd.read_csv("a/metrics.csv")
