@@ -17,7 +17,7 @@ def main():
     out = parser.parse_args().out
     if not torch.cuda.is_available():
         sys.exit(f"torch {torch.__version__} finds no CUDA GPU, so there is nothing to check.")
-    tests = ["-m", "pytest", "-q", "-n", "4", ROOT / "tests/test_gpu.py"]
+    tests = ["-m", "pytest", "-q", "-n", "4", ROOT / "tests/nets/test_gpu.py"]
     bench = [ROOT / "scripts/bench/main.py", "gpu", "--device", "cuda", "--out", out]
     steps = [*tests, f"--junitxml={out / 'tests.xml'}"], bench
     failed = [subprocess.run([sys.executable, *step], check=False).returncode for step in steps]

@@ -6,15 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 import dal
 from conftest import designs, partly
-from dal.active.conditioning import Conditioned
-from dal.active.normal import Normal, log_feasibility, over_boxes
-from dal.active.pareto import Boxes, hypervolume
-from dal.campaign.goals import parse_goals
 from dal.cli.main import main
+from dal.problem.pareto import hypervolume
+from dal.surrogates.conditioning import Conditioned
 
 GRID = pd.DataFrame(itertools.product(np.arange(21) / 20, repeat=2), columns=["a", "b"])
 
@@ -102,26 +99,13 @@ def test_a_plate_of_384_with_either_surrogate(surrogate):
 
 def test_conditioning_equals_the_direct_formula():
     campaign = dal.Campaign(partly(designs(), 12), target="yield")
-    surrogate, x = campaign.surrogates["yield"], campaign.x[20:30]
-    whole = Conditioned(surrogate, x, x[:0], 0)
+    surrogate, x = campaign.surrogates["yield"], campaign.state.rows.x[20:30]
+    whole = Conditioned(surrogate.posterior, x, x[:0], 0)
     k, noise = whole.covariance(whole.rows, whole.rows).numpy(), whole.noise.numpy()
     direct = k - k[:, :3] @ np.linalg.solve(k[:3, :3] + np.diag(noise[:3]), k[:3])
-    belief = Conditioned(surrogate, x, x[:2], 1)
+    belief = Conditioned(surrogate.posterior, x, x[:2], 1)
     belief.condition_on(2)
     np.testing.assert_allclose(belief.covariance(belief.rows, belief.rows), direct, atol=1e-6)
-
-
-def test_expected_gains_equal_those_of_draws():
-    goals = parse_goals(maximize="y", match={"z": 1.0}, require="w <= 0.5")
-    beliefs = {name: Normal(np.array([0.8]), np.array([0.6])) for name in "yzw"}
-    front, reference = np.array([[1.0, -0.6], [0.2, -0.1]]), np.array([-0.5, -1.0])
-    boxes = Boxes.above(reference).without(front[0]).without(front[1])
-    normal = stats.qmc.MultivariateNormalQMC([0.8, 0.8], 0.36 * np.eye(2), seed=0)
-    draws = goals.utilities(dict(zip("yz", normal.random(1024).T, strict=True)))
-    volumes = [hypervolume(np.vstack([front, draw]), reference) for draw in draws]
-    gain = np.mean(volumes) - hypervolume(front, reference)
-    assert over_boxes(goals, beliefs, boxes)[0] == pytest.approx(gain, rel=0.02)
-    assert np.exp(log_feasibility(goals, beliefs))[0] == pytest.approx(stats.norm.cdf(-0.5))
 
 
 def test_hundreds_of_labelled_molecules():

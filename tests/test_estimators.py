@@ -5,11 +5,11 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from test_strategy_contract import POOL, network
 
 import dal
 from conftest import designs, graded
 from dal.active.strategies import SPREAD
-from test_strategy_contract import POOL, network
 
 SMALL = {"model": {"hidden": [32, 32]}}
 LIGHT = {"effort": 0.02, "settings": {"teacher": {"members": ["kernel"]}}, "max_params": 3000}

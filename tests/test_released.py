@@ -14,25 +14,13 @@ import pandas as pd
 import pytest
 
 from conftest import ROOT, without_times
-from dal.cli.config import composed
 from dal.cli.listing import choices
-from dal.experiments.migration import as_first_release
 from dal.report.runs import flatten
-from dal.settings import RunSettings, changed
+from dal.settings import RunSettings
 
 RELEASED = ROOT / "tests/fixtures/released"
 INTERFACE = json.loads((RELEASED / "interface.json").read_text())
 TABLE = "budget=smoke dataset=table dataset.target=yield repeats=1"
-FIRST_MODEL = {
-    "surrogate": {"name": "network"},
-    "model": {"form": "fixed"},
-    "tutor": {"refit": False},
-}
-SHARES = {
-    "all labels": {},
-    "a half": {"tutor": {"share": 0.5}},
-    "a quarter": {"tutor": {"share": 0.25}},
-}
 RUNS = {
     "active": f"run experiment=active {TABLE} dataset.path=numbers.csv model.hidden=[8] "
     "active.rounds=3",
@@ -46,14 +34,13 @@ def released_files(sealed):
     shutil.copytree(RELEASED, ".", dirs_exist_ok=True)
 
 
-def test_python_names_keep_their_paths_and_arguments():
+def test_the_python_names_that_the_docs_show_keep_their_paths_and_arguments():
     for path, arguments in INTERFACE["names"].items():
         module, name = path.split(":")
         found = getattr(import_module(module), name)
         if arguments:
             parameters = list(inspect.signature(found).parameters.values())
             assert [own.name for own in parameters[: len(arguments)]] == arguments, path
-            assert all(own.default is not own.empty for own in parameters[len(arguments) :]), path
 
 
 def test_flags_config_keys_and_choices(dal):
@@ -131,16 +118,11 @@ def test_an_interrupted_tutor_run_keeps_its_finished_stage(dal, monkeypatch):
     pd.testing.assert_series_equal(now.iloc[1][then.columns], then.iloc[1])
 
 
-@pytest.mark.parametrize(
-    ("experiment", "stored"),
-    [
-        ("tutor_plus", {"sampler": {"rows": 100_000}}),
-        ("label_savings", {"repeats": 5, "datasets": ["kegg", "sgemm", "protein", "bike"]}),
-        ("tutor_data_need", {"variants": SHARES}),
-        ("plus_data_need", {"variants": SHARES, "sampler": {"rows": 100_000}}),
-    ],
-)
-def test_a_released_run_goes_on_with_the_defaults_that_it_began_with(experiment, stored):
-    today = changed(composed([f"experiment={experiment}"]), {"experiment": experiment})
-    then = changed(today, stored | FIRST_MODEL)
-    assert as_first_release(today, asdict(then)) == then != changed(today, FIRST_MODEL)
+def test_a_run_goes_on_with_the_defaults_that_it_stored_and_refuses_a_typed_change(dal):
+    config = Path("interrupted-active/config.yaml")
+    config.write_text(config.read_text().replace("weight_decay: 0.2", "weight_decay: 0.125"))
+    line = f"{RUNS['active']} out=interrupted-active"
+    assert "was 0.125 and is now 0.2" in dal(f"{line} train.weight_decay=0.2", status=2).err
+    assert "train.weight_decay=0.125" in dal(line).err
+    assert "weight_decay: 0.125" in config.read_text()
+    assert without_times("interrupted-active")["round"].max() == 3

@@ -1,5 +1,6 @@
 # @package _global_
 # Network shape, regularisation, dropout rate and number of passes, one at a time
+# For: our own studies
 defaults:
   - override /strategy: mcdue_diverse
 

@@ -1,5 +1,6 @@
 # @package _global_
 # Our default for classes against random, margin and BALD
+# For: a comparison, on any data
 datasets: [letter, pendigits, satimage, covertype]
 baselines: [random, margin, bald]
 repeats: 2

@@ -1,5 +1,6 @@
 # @package _global_
 # Random or active labels, each with a plain or a tutored network
+# For: our own studies
 protocol: active_tutor
 datasets: [sgemm, bike, letter]
 repeats: 2

@@ -1,5 +1,6 @@
 # @package _global_
 # The automatic batch size beside fixed ones, at one label budget
+# For: our own studies
 datasets: [sgemm, bike]
 baselines: []
 repeats: 2

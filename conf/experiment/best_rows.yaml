@@ -1,5 +1,6 @@
 # @package _global_
 # Find the best rows of twelve measured campaigns: 10 random rows, then ten batches of 5
+# For: a comparison, on any data
 protocol: best_rows
 datasets:
   - arylation_yield_cost

@@ -1,5 +1,6 @@
 # @package _global_
 # A one-minute comparison on a built-in function
+# For: a first look
 repeats: 5
 baselines: [random, mcdue, maxmin]
 model:

@@ -1,5 +1,6 @@
 # @package _global_
 # The MCDUE paper's one-round problems of random size, across its seven data sets
+# For: the papers
 defaults:
   - mcdue
 

@@ -1,5 +1,6 @@
 # @package _global_
 # From 10 labels to 60, on six simulators and eleven lab tables, with the error that is printed
+# For: our own studies
 datasets: [
   borehole, wing_weight, piston, otl_circuit, friedman, ishigami,
   agnp, arylation_yield_cost, concrete, crossed_barrel, direct_arylation, hplc,

@@ -1,5 +1,6 @@
 # @package _global_
 # One example in under a minute: the lightest of 5,000 wings from a simulator, beside random search
+# For: a first look
 defaults:
   - override /dataset: wing_weight
 protocol: best_rows

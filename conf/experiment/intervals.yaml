@@ -1,5 +1,6 @@
 # @package _global_
 # How often the 90% intervals hold, after labels were chosen actively or at random
+# For: our own studies
 defaults:
   - label_savings
 

@@ -1,5 +1,6 @@
 # @package _global_
 # Has MCDUE's network converged? The start of kegg_mcdue, with five times the steps
+# For: the papers
 defaults:
   - kegg_mcdue
 

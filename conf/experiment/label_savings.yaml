@@ -1,5 +1,6 @@
 # @package _global_
 # Our default against random on seven tables, with the labels that random needs
+# For: our own studies
 datasets: [kegg, sgemm, protein, bike, cpu_act, house_16h, wind]
 repeats: 3
 active:

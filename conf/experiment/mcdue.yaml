@@ -1,5 +1,6 @@
 # @package _global_
 # The MCDUE paper's protocol, against random and max-min
+# For: the papers
 defaults:
   - override /model: paper
   - override /strategy: mcdue

@@ -1,5 +1,6 @@
 # @package _global_
 # Our recipe's accuracy as the labels shrink, on a fixed test set
+# For: our own studies
 defaults:
   - plus_table
 

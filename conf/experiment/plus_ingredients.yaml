@@ -1,5 +1,6 @@
 # @package _global_
 # Our recipe with one ingredient taken out at a time
+# For: our own studies
 defaults:
   - plus_table
 

@@ -1,5 +1,6 @@
 # @package _global_
 # Our recipe against DNN 1 on nine tables
+# For: our own studies
 defaults:
   - tutor_plus
 

@@ -1,5 +1,6 @@
 # @package _global_
 # Our selector against LCMD, with one network and one sketch
+# For: our own studies
 defaults:
   - label_savings
   - override /surrogate: network

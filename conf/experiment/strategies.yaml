@@ -1,5 +1,6 @@
 # @package _global_
 # The strategies for regression that need one network, on the same four tables
+# For: a comparison, on any data
 defaults:
   - label_savings
 

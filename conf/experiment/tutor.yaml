@@ -1,5 +1,6 @@
 # @package _global_
 # The TUTOR paper's recipe on one table
+# For: the papers
 defaults:
   - override /dataset: covertype
   - override /sampler: best

@@ -1,5 +1,6 @@
 # @package _global_
 # The TUTOR paper's samplers against CTGAN, on fewer labels (the extra ctgan)
+# For: the papers
 defaults:
   - tutor
 

@@ -1,5 +1,6 @@
 # @package _global_
 # Have TUTOR's networks converged? The first repeat of tutor_table, with three times the steps
+# For: the papers
 defaults:
   - tutor_table
 

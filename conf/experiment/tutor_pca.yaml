@@ -1,5 +1,6 @@
 # @package _global_
 # The TUTOR paper's PCA on the continuous columns, at several compression ratios
+# For: the papers
 defaults:
   - tutor
 

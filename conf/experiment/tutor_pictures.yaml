@@ -1,5 +1,6 @@
 # @package _global_
 # The TUTOR paper's t-SNE of synthetic rows, and AIC against mixture components
+# For: the papers
 defaults:
   - tutor
 

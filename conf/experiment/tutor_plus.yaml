@@ -1,5 +1,6 @@
 # @package _global_
 # Our recipe for a small network, on one table
+# For: a comparison, on any data
 defaults:
   - override /dataset: covertype
 

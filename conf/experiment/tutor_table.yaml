@@ -1,5 +1,6 @@
 # @package _global_
 # The TUTOR paper's main table, and its sharing study, on nine tables
+# For: the papers
 defaults:
   - tutor
 

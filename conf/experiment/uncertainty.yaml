@@ -1,5 +1,6 @@
 # @package _global_
 # The MCDUE paper's scatter of standard deviation against error
+# For: the papers
 defaults:
   - mcdue
 

@@ -1,2 +1,2 @@
-# The default, which saved the most labels
+# The default: improvement for goals, and otherwise variance or, with networks, medoids
 name: best

@@ -1,2 +1,2 @@
-# For goals: the expected improvement, or the expected gain in hypervolume
+# Bayesian optimisation by noisy expected improvement, for any goals and limits
 name: improvement

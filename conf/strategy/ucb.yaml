@@ -1,2 +1,2 @@
-# For one goal: the highest confidence bound
+# Bayesian optimisation by the upper confidence bound, for one goal
 name: ucb

@@ -17,12 +17,12 @@ from harness import (
 )
 
 import dal
-from dal.campaign.goals import parse_goals
 from dal.cli.config import composed
 from dal.datasets.campaigns import CAMPAIGNS
 from dal.datasets.loading import HELD_OUT, load_dataset
 from dal.datasets.splits import random_start
 from dal.experiments.best_rows import Judge
+from dal.problem.problem import Problem
 from dal.report.stats import geometric_mean
 from dal.seeds import derive
 from dal.settings import DatasetSettings, RunSettings
@@ -34,7 +34,7 @@ def scored(name):
     """The campaign, and its first goal's results on a scale where higher is better."""
     data = load_dataset(DatasetSettings(name))
     first, kind = next(iter(CAMPAIGNS[name].goals.items()))
-    return data, parse_goals(**{kind: first}).utilities(data.results)[:, 0]
+    return data, Problem.of(**{kind: first}).goals.utilities(data.results)[:, 0]
 
 
 def baybe_tasks(options, names, seeds):
@@ -51,7 +51,7 @@ def baybe_tasks(options, names, seeds):
 
 def measures(scores, rows):
     """The best row's rank, as a geometric mean over rounds, and the top rows that picks found."""
-    truth = Judge(parse_goals(maximize="score"), pd.DataFrame({"score": scores}))
+    truth = Judge(Problem.of(maximize="score").goals, pd.DataFrame({"score": scores}))
     rows, top = np.asarray(rows), int(np.ceil(0.05 * len(scores)))
     ends = range(START + BATCH, len(rows) + 1, BATCH)
     found = {"rank": geometric_mean(pd.Series([truth.measure(rows[:end])["rank"] for end in ends]))}

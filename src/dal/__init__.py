@@ -8,8 +8,7 @@ from dal.errors import DalError
 if TYPE_CHECKING:
     from dal.active.api import select
     from dal.active.strategies import Strategy
-    from dal.campaign.campaign import Campaign
-    from dal.campaign.space import SearchSpace
+    from dal.campaign import Campaign
     from dal.estimators import (
         DropoutRegressor,
         GaussianProcessRegressor,
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
         TutorRegressor,
     )
     from dal.models.saved import load
+    from dal.problem.space import SearchSpace
 
 __all__ = [
     "Campaign",
@@ -33,8 +33,8 @@ __all__ = [
 
 # Imported on first use, so that `dal --help` and `dal list` never wait for torch.
 _HOMES = {
-    "Campaign": "dal.campaign.campaign",
-    "SearchSpace": "dal.campaign.space",
+    "Campaign": "dal.campaign",
+    "SearchSpace": "dal.problem.space",
     "load": "dal.models.saved",
     "select": "dal.active.api",
     "Strategy": "dal.active.strategies",

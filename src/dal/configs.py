@@ -1,6 +1,8 @@
 """The bundled config groups, and the keys of `dal run` given from Python."""
 
+import hashlib
 from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -47,9 +49,10 @@ def with_overrides(settings: RunSettings, overrides: Mapping[str, Any] | None) -
     for group in GROUPS:
         if isinstance(values.get(group), str):
             settings = _with_choice(settings, group, values.pop(group))
-    for key, value in values.items():
-        first, *inner = str(key).split(".")
-        for part in reversed(inner):
-            value = {part: value}
-        settings = changed(settings, {first: value})
-    return settings
+    return changed(settings, values)
+
+
+def defaults_digest() -> str:
+    """A hash of every default and bundled config, which tells one release's from another's."""
+    texts = [path.read_text(encoding="utf-8") for path in sorted(CONF.rglob("*.yaml"))]
+    return hashlib.sha256(repr([asdict(RunSettings()), texts]).encode()).hexdigest()[:16]

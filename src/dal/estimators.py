@@ -1,12 +1,12 @@
 """The scikit-learn estimators. They take arrays, or data frames with categories and empty cells."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -18,21 +18,21 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from dal.configs import with_overrides
 from dal.errors import DataError
-from dal.features.matching import warn_of_strangers
-from dal.features.numbers import Number
+from dal.features.declared import as_declared
+from dal.features.matching import warn_of_unfamiliar
 from dal.features.schema import Schema
 from dal.features.set_aside import without_identifiers
 from dal.nets.device import neutral_torch, pick_device
 from dal.nets.portable import Portable
+from dal.problem.goal_parsing import parse_bounds
 from dal.seeds import derive
 from dal.settings import RunSettings, changed
 from dal.surrogates.fitting import fit_surrogates
-from dal.surrogates.protocol import LEVEL, Domain, Surrogate, TrainingSet
+from dal.surrogates.protocol import LEVEL, SIGMAS, Domain, Surrogate, TrainingSet
 from dal.tutor.data import prepare
 from dal.tutor.small_network import fit_small_network
-
-_SIGMAS = float(special.ndtri((1 + LEVEL) / 2))  # a normal interval's half-width, in deviations
 
 
 class _Estimator(BaseEstimator):
@@ -63,9 +63,9 @@ class _Estimator(BaseEstimator):
         check_is_fitted(self)
         frame = self._frame(X, reset=False)
         for column in self.schema_.columns:
-            if isinstance(column, Number) and frame[column.name].dtype.kind not in "iufbmM":
+            if column.ordered and frame[column.name].dtype.kind not in "iufbmM":
                 frame[column.name] = pd.to_numeric(frame[column.name])
-        warn_of_strangers(frame, self.schema_)
+        warn_of_unfamiliar(frame, self.schema_)
         return self.schema_.matrix(frame)
 
     def _labels(self, frame: pd.DataFrame, y: Any, dtype: Any) -> np.ndarray:
@@ -84,7 +84,7 @@ class _Estimator(BaseEstimator):
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(1 << 31)
         base = changed(RunSettings(), {"seed": int(seed), "device": self.device, **own})
-        return changed(base, self.settings or {})
+        return with_overrides(base, self.settings)
 
 
 class _SurrogateRegressor(RegressorMixin, _Estimator):
@@ -103,10 +103,12 @@ class _SurrogateRegressor(RegressorMixin, _Estimator):
         settings = self._settings(self._surrogate_settings())
         if len(labels) < 2:
             raise DataError("A model needs at least 2 labelled rows, and has 1 sample.")
-        schema = Schema.fit(without_identifiers(frame))
+        schema = Schema.fit(without_identifiers(as_declared(frame, settings.dataset)))
         x = schema.matrix(frame)
         domain = Domain(schema, x, pick_device(settings.device))
         data = TrainingSet(domain, x, labels.copy(), seed=derive(settings.seed, "fit"))
+        for bounds in parse_bounds(settings.dataset.bounds).values():  # of the one result
+            data = replace(data, bounds=bounds)
         self._surrogate = Portable(fit_surrogates([data], settings)[0])
         self.schema_ = schema
         return self
@@ -120,14 +122,13 @@ class _SurrogateRegressor(RegressorMixin, _Estimator):
         """
         x = self._matrix(X)
         mean = self.surrogate_.predict(x)
-        return (mean, self.surrogate_.half_width(x, LEVEL) / _SIGMAS) if return_std else mean
+        return (mean, self.surrogate_.interval(x).half_widths / SIGMAS) if return_std else mean
 
     @neutral_torch()
     def predict_interval(self, X: Any, level: float = LEVEL) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends of intervals meant to hold this share of new labels."""
         x = self._matrix(X)
-        mean = self.surrogate_.predict(x)
-        half_width = self.surrogate_.half_width(x, level)
+        mean, half_width = self.surrogate_.interval(x, level)
         return mean - half_width, mean + half_width
 
 
@@ -139,7 +140,7 @@ class GaussianProcessRegressor(_SurrogateRegressor):
     Args:
         random_state: fixes the folds, and any sample of the rows.
         device: auto, cpu, cuda or cuda:N.
-        settings: changes to the run settings, nested.
+        settings: the keys of `dal run`, such as {"dataset.categorical": "lot"}.
 
     >>> x = np.linspace(0, 3, 20)[:, None]
     >>> model = dal.GaussianProcessRegressor().fit(x, np.sin(x[:, 0]))
@@ -169,7 +170,7 @@ class DropoutRegressor(_SurrogateRegressor):
         steps: the least number of optimiser steps.
         random_state: fixes the weights, the dropout masks and the folds.
         device: auto, cpu, cuda, cuda:N or mps.
-        settings: changes to the run settings, nested, such as {"model": {"dropout": 0.2}}.
+        settings: the keys of `dal run`, such as {"model.dropout": 0.2}.
 
     >>> x = np.random.default_rng(0).normal(size=(200, 2))
     >>> model = dal.DropoutRegressor(steps=100, settings={"model": {"hidden": [32]}})
@@ -224,7 +225,7 @@ class _Tutor(_Estimator):
             }
         )
         device = pick_device(settings.device)
-        inputs = without_identifiers(frame)
+        inputs = without_identifiers(as_declared(frame, settings.dataset))
         encoder, data = prepare(inputs, labels, task, settings, settings.seed, device)
         self.model_ = fit_small_network(encoder, data, settings)
         self.schema_ = encoder.schema
@@ -244,7 +245,7 @@ class TutorClassifier(ClassifierMixin, _Tutor):
         effort: scales the synthetic rows, the trees and the training steps.
         random_state: fixes everything that is random.
         device: where to train: auto, cpu, cuda, cuda:N or mps.
-        settings: changes to the run settings, nested, such as {"tutor": {"price": 0.001}}.
+        settings: the keys of `dal run`, such as {"tutor.price": 0.001}.
 
     >>> x = np.random.default_rng(0).normal(size=(60, 2))
     >>> model = dal.TutorClassifier(effort=0.02, max_params=2000)
@@ -294,7 +295,7 @@ class TutorRegressor(RegressorMixin, _Tutor):
         A deviation is that of a normal error with the same 90% interval.
         """
         mean, half_width = self._predict(X)
-        return (mean, half_width / _SIGMAS) if return_std else mean
+        return (mean, half_width / SIGMAS) if return_std else mean
 
     def predict_interval(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper ends of 90% intervals."""

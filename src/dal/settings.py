@@ -5,9 +5,12 @@ docs/config.md says what each key means.
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, is_dataclass, replace
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cache
+from os import PathLike, fspath
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from dal.errors import SettingError, hint, look_up
 
@@ -38,37 +41,75 @@ def _size(key: str, value: Size | str) -> None:
 
 
 def _widths(key: str, widths: list[int]) -> None:
-    if not widths or not all(isinstance(width, int) and 0 < width <= 8192 for width in widths):
+    if not widths or not all(0 < width <= 8192 for width in widths):
         raise SettingError(f"{key} must list layer widths from 1 to 8192, not {widths}.")
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How a key of `DatasetSettings` is spelt on the command line.
+
+    Attributes:
+        group: "goals", "columns" or "files". `predict` takes only the last, and `synth` no goals.
+        name: The flag without its dashes, where that is not the key.
+        choices: The values allowed, if they are few.
+        pairs: Whether it holds NAME=VALUE texts, which Python may give as a dict.
+    """
+
+    group: str
+    metavar: str
+    help: str
+    name: str = ""
+    choices: tuple[str, ...] = ()
+    pairs: bool = False
+
+
+def _many(*flag: Any, **more: Any) -> Any:
+    return field(default_factory=list, metadata={"flag": Flag(*flag, **more)})
+
+
+def _one(default: Any, *flag: Any, **more: Any) -> Any:
+    return field(default=default, metadata={"flag": Flag(*flag, **more)})
 
 
 @dataclass
 class DatasetSettings:
+    """The problem as the user states it, before `dal.problem.problem.Problem` parses it.
+
+    A field with a `Flag` is at once a flag, a keyword of `Campaign` and a key of `dal run`.
+    """
+
     name: str = "friedman"
-    task: str = "auto"
     rows: int | None = None
     path: str | None = None
-    target: str | None = None
-    maximize: list[str] = field(default_factory=list)
-    minimize: list[str] = field(default_factory=list)
-    match: list[str] = field(default_factory=list)
-    require: list[str] = field(default_factory=list)
-    ignore: list[str] = field(default_factory=list)
-    categorical: list[str] = field(default_factory=list)
-    inputs: list[str] = field(default_factory=list)
-    smiles: list[str] = field(default_factory=list)
-    missing: list[str] = field(default_factory=list)
-    failed: list[str] = field(default_factory=list)
-    sheet: list[str] = field(default_factory=list)
-    header: int | None = None
-    encoding: str = "utf-8-sig"
-    decimal: str = "auto"
-    dates: str = "auto"
+    # One name or a list of them, which Hydra has no type for.
+    target: Any = _one(None, "columns", "COL", "a result to learn everywhere")
+    maximize: list[str] = _many("goals", "COL", "find where it is highest; or a formula")
+    minimize: list[str] = _many("goals", "COL", "or lowest; several goals give trade-offs")
+    match: list[str] = _many("goals", "COL=VALUE", "come near to a value", pairs=True)
+    require: list[str] = _many("goals", "LIMIT", 'a limit on a result: "purity >= 95"')
+    bounds: list[str] = _many("goals", "COL=LOW:HIGH", "the values it can take", pairs=True)
+    task: str = _one(
+        "auto", "columns", "TASK", "%(choices)s", choices=("auto", "regression", "classification")
+    )
+    inputs: list[str] = _many("columns", "COL", "learn from only these columns", name="input")
+    ignore: list[str] = _many("columns", "COL", "columns not to learn from")
+    categorical: list[str] = _many("columns", "COL", "columns that hold categories")
+    smiles: list[str] = _many("columns", "COL", "columns that hold molecules")
+    failed: list[str] = _many("columns", "WORD", "a result that means: not measurable")
+    missing: list[str] = _many("files", "CODE", "a code for no value, such as -200")
+    sheet: list[str] = _many("files", "NAME", "the sheets of a workbook to read")
+    header: int | None = _one(None, "files", "LINE", "the line with the columns' names")
+    encoding: str = _one("utf-8-sig", "files", "NAME", "such as cp1252, or FILE=NAME for one file")
+    decimal: str = _one("auto", "files", "MARK", "%(choices)s", choices=("auto", "point", "comma"))
+    dates: str = _one(
+        "auto", "files", "ORDER", "%(choices)s", choices=("auto", "day-first", "month-first")
+    )
 
     def __post_init__(self) -> None:
-        one_of("dataset.task", self.task, "auto", "regression", "classification")
-        one_of("dataset.decimal", self.decimal, "auto", "point", "comma")
-        one_of("dataset.dates", self.dates, "auto", "day-first", "month-first")
+        for key, flag in FLAGS.items():
+            if flag.choices:
+                one_of(f"dataset.{key}", getattr(self, key), *flag.choices)
         within("dataset.rows", self.rows, 10, 5_000_001)
         within("dataset.header", self.header, 1)
         named = self.target or self.maximize or self.minimize or self.match
@@ -77,16 +118,35 @@ class DatasetSettings:
                 "dataset=table needs dataset.path=FILE, and dataset.target=COLUMN or a goal such "
                 "as dataset.maximize=COLUMN."
             )
-        if self.name != "table" and (self.path or self.target):
-            raise SettingError("dataset.path and dataset.target need dataset=table beside them.")
+        if self.name != "table" and self.path:
+            raise SettingError("dataset.path needs dataset=table beside it.")
+
+    @property
+    def targets(self) -> list[str]:
+        return _checked("dataset.target", self.target, list[str])
+
+    def stating(self, keywords: Mapping[str, Any]) -> "DatasetSettings":
+        """A copy with these flags or keywords. What they list is added to what is listed here."""
+        for key in keywords:
+            look_up(FLAGS, key, "keyword")
+        given = {key: value for key, value in keywords.items() if value is not None}
+        stated = changed(self, given, "dataset.")
+        lists: dict[str, Any] = {
+            key: [*before, *getattr(stated, key)]
+            for key in given
+            if isinstance(before := getattr(self, key), list)
+        }
+        return replace(stated, **lists)
+
+
+FLAGS: dict[str, Flag] = {
+    own.name: own.metadata["flag"] for own in fields(DatasetSettings) if own.metadata
+}
 
 
 @dataclass
 class SurrogateSettings:
-    name: str = "auto"
-
-    def __post_init__(self) -> None:
-        one_of("surrogate.name", self.name, "auto", "gp", "network")
+    name: str = "auto"  # checked against the registry in `dal.surrogates.fitting`
 
 
 @dataclass
@@ -304,22 +364,75 @@ class RunSettings:
         return {str(name): changed(self, c) for name, c in self.variants.items()} or {"": self}
 
 
-def _plain(value: Any, old: Any) -> Any:
-    """NumPy's values as Python's, and a tuple or a lone item as the list that a setting holds."""
+_TYPE_NAMES = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    dict: "a dict",
+    NoneType: "None",
+}
+_types_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
+
+
+def _as_pairs(pairs: Mapping[Any, Any]) -> list[str]:
+    """{"pH": 7} as "`pH`=7", and {"yield": (0, None)} as "`yield`=0:"."""
+
+    def text(value: Any) -> str:
+        ends = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        return ":".join("" if end is None else str(end) for end in ends)
+
+    return [f"`{name}`={text(value)}" for name, value in pairs.items()]
+
+
+def _checked(key: str, value: Any, kind: Any) -> Any:
+    """The value as the annotated type. A lone item makes a list, and a number is taken as text."""
     value = value.tolist() if hasattr(value, "tolist") else value
-    if not isinstance(old, list):
+    if get_origin(kind) is list:
+        if isinstance(value, Mapping) and getattr(
+            FLAGS.get(key.rpartition(".")[2]), "pairs", False
+        ):
+            return _as_pairs(value)
+        lone = isinstance(value, str | Mapping) or not isinstance(value, Iterable)
+        items = [] if value is None else [value] if lone else value
+        return [_checked(key, item, *get_args(kind)) for item in items]
+    kinds = get_args(kind) if isinstance(kind, UnionType) else [get_origin(kind) or kind]
+    if kind is Any or type(value) in kinds:
         return value
-    items = value if isinstance(value, list | tuple) else [value]
-    return [_plain(item, None) for item in items]
+    if isinstance(value, PathLike) and str in kinds:
+        return fspath(value)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        for number in (float, int, str):
+            if number in kinds and (number is not int or value % 1 == 0):
+                return number(value)
+    if isinstance(value, str) and str in kinds:
+        return str(value)
+    wanted = " or ".join(_TYPE_NAMES[own] for own in kinds)
+    raise SettingError(f"{key} takes {wanted}, not {value!r}.")
 
 
-def changed(settings: S, changes: Mapping[str, Any]) -> S:
-    """A checked copy of any settings, with the changes of a nested mapping."""
-    try:
-        values = {}
-        for key, value in changes.items():
-            own = look_up(vars(settings), key, "setting")
-            values[key] = changed(own, value) if is_dataclass(own) else _plain(value, own)
-        return replace(settings, **values)  # type: ignore[type-var]
-    except (TypeError, AttributeError) as error:
-        raise SettingError(f"{changes!r} has a value of the wrong type. Mend it.") from error
+def changed(settings: S, changes: Mapping[str, Any], prefix: str = "") -> S:
+    """A copy of any settings with these changes, whose keys are nested or dotted.
+
+    Every spelling of a setting ends here, and has its name, type and range checked.
+    """
+    if not isinstance(changes, Mapping):
+        raise SettingError(f"{prefix[:-1] or 'settings'} takes a dict of keys, not {changes!r}.")
+    kinds, values = _types_of(type(settings)), {}
+    for key, value in changes.items():
+        name, dot, rest = str(key).partition(".")
+        if name not in kinds or (dot and not is_dataclass(kinds[name])):
+            known = [prefix + own for own in kinds]
+            raise SettingError(
+                f"There is no setting {prefix + str(key)!r}. {hint(prefix + name, known)}"
+            )
+        if not is_dataclass(kinds[name]):
+            values[name] = _checked(prefix + name, value, kinds[name])
+        elif dot or isinstance(value, Mapping):
+            values.setdefault(name, {}).update({rest: value} if dot else value)
+        else:
+            raise SettingError(f"{prefix}{name} takes a dict of keys, not {value!r}.")
+    for name in values:
+        if is_dataclass(kinds[name]):
+            values[name] = changed(getattr(settings, name), values[name], f"{prefix}{name}.")
+    return replace(settings, **values)  # type: ignore[type-var]

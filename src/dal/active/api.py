@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from dal.active.query import Query
-from dal.active.strategies import SPREAD, Strategy, find_strategy
+from dal.active.strategies import SPREAD, STRATEGIES, Strategy, find_strategy, needs
 from dal.errors import DataError, SettingError
 from dal.nets.device import neutral_torch, pick_device
 from dal.nets.modules import adapt
@@ -61,9 +61,10 @@ def select(
         >>> dal.select(network, pool, labelled, count=4).shape
         (4,)
     """
-    chosen = find_strategy(strategy)
-    if chosen.needs == "posterior":
+    found = find_strategy("medoids" if strategy == "best" else strategy)
+    if needs(found) == "posterior":
         raise SettingError("This strategy needs a surrogate's posterior. Use it in a dal.Campaign.")
+    chosen = STRATEGIES[found] if isinstance(found, str) else found
     settings = changed(StrategySettings(), {"passes": passes, "dropout": dropout, "sketch": sketch})
     one_of("task", task, "regression", "classification")
     if not isinstance(count, Integral) or count < 0:

@@ -9,8 +9,8 @@ from dal import progress
 from dal.active.query import Query
 from dal.errors import SettingError
 from dal.nets.distances import distinct_rows
+from dal.nets.sketch import as_predictions, by_chunks, gaussian_matrix, sketch_gradients
 from dal.seeds import derive
-from dal.surrogates.sketch import as_predictions, by_chunks, gaussian_matrix, sketch_gradients
 
 PAPER_PASSES = 25
 DIVERSE_PASSES = 64

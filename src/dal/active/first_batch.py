@@ -9,7 +9,6 @@ import numpy as np
 
 from dal.active.query import Picks
 from dal.features.categories import MAX_CATEGORIES
-from dal.features.numbers import Number
 from dal.surrogates.protocol import Domain
 
 SAMPLE = 4096
@@ -22,8 +21,7 @@ def _level_columns(domain: Domain, candidates: np.ndarray) -> list[int]:
     return [
         index
         for index, column in enumerate(domain.schema.columns)
-        if not isinstance(column, Number)
-        and len(np.unique(candidates[:, index])) <= MAX_CATEGORIES + 1
+        if not column.ordered and len(np.unique(candidates[:, index])) <= MAX_CATEGORIES + 1
     ]
 
 
@@ -62,7 +60,7 @@ def first_batch(
     sample = _sample(candidates[:, columns], max(SAMPLE, 2 * count), random)
     x = np.concatenate([candidates[sample], known])
     points, size = _coordinates(domain, x), len(sample)
-    numbers = [i for i, own in enumerate(domain.schema.columns) if isinstance(own, Number)]
+    numbers = [i for i, own in enumerate(domain.schema.columns) if own.ordered]
     levels = np.c_[x[:, columns], _strata(x[:, numbers], min(count + len(known), MOST_STRATA))]
     worth = np.r_[np.full(len(columns), len(numbers) + 1), np.ones(len(numbers))]
     norms = np.square(points).sum(1)

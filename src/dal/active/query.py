@@ -1,6 +1,6 @@
 """What a strategy is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,33 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dal.active.objectives import Goals
+from dal.acquisition.round import Round
 from dal.errors import SettingError
 from dal.nets.modules import Network
 from dal.settings import StrategySettings
-from dal.surrogates.protocol import Domain, Surrogate
-
-
-@dataclass(frozen=True)
-class Round:
-    """All that a choice may see. Rows are `x`, and labels come only through the surrogates.
-
-    `surrogates` are by target, and lack the targets whose labels are too few.
-    """
-
-    domain: Domain
-    candidates: np.ndarray
-    measured: np.ndarray
-    pending: np.ndarray
-    failed: np.ndarray
-    surrogates: Mapping[str, Surrogate]
-    seed: int
-    goals: Goals | None = None
-
-    @property
-    def known(self) -> np.ndarray:
-        """The rows that new picks keep away from."""
-        return np.concatenate([self.measured, self.pending, self.failed])
 
 
 @dataclass(frozen=True)

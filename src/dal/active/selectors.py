@@ -3,14 +3,12 @@
 import torch
 
 from dal.active.design import greedy_design
-from dal.active.improvement import Improvement, UpperBound, greedy_for_goals, modelled_goals
 from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
 from dal.active.medoids import greedy_medoids
 from dal.active.query import Picks, Space
 from dal.active.screening import screened_top, worth_screening
 from dal.active.variance import greedy_variance_reduction
-from dal.errors import SettingError
 from dal.nets.distances import distinct_rows
 
 
@@ -72,19 +70,3 @@ def integrated_variance(space: Space, count: int) -> Picks:
     """The row that most lowers the surrogates' posterior variance, averaged over the domain."""
     assert space.query.round
     return greedy_variance_reduction(space.query.round, count)
-
-
-def expected_improvement(space: Space, count: int) -> Picks:
-    """The row that is expected to gain most for the goals, given the picks so far."""
-    state = space.query.round
-    if not (state and state.goals):
-        raise SettingError("strategy=improvement needs a goal, such as --maximize COLUMN.")
-    return greedy_for_goals(Improvement(state), state, count)
-
-
-def upper_bound(space: Space, count: int) -> Picks:
-    """The row with the highest confidence bound, given the picks so far."""
-    state = space.query.round
-    if not (state and UpperBound.suits(modelled_goals(state))):
-        raise SettingError("strategy=ucb needs one --maximize or --minimize, and no --require.")
-    return greedy_for_goals(UpperBound(state), state, count)

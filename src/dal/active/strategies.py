@@ -1,11 +1,15 @@
-"""The strategies by name. Each is row features times a selector."""
+"""The strategies by name: row features times a selector, or an acquisition function."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
+from dal.acquisition.confidence_bound import UpperBound
+from dal.acquisition.improvement import NoisyImprovement
+from dal.acquisition.protocol import Acquisition
+from dal.acquisition.round import Round
 from dal.active import features, selectors
 from dal.active.plugins import load_plugin
 from dal.active.query import Features, Picks, Query, Selector, Space
@@ -55,14 +59,9 @@ class Strategy:
 
 
 STRATEGIES = {
-    "best": Strategy(features.gradient_sketch, selectors.medoids),
+    "medoids": Strategy(features.gradient_sketch, selectors.medoids),
     # Cohn, "Neural Network Exploration Using Optimal Experiment Design", 1996.
     "variance": Strategy(features.inputs, selectors.integrated_variance, needs="posterior"),
-    # Jones, Schonlau and Welch, 1998; for several goals, Emmerich, Giannakoglou and Naujoks, 2006.
-    "improvement": Strategy(features.inputs, selectors.expected_improvement, needs="posterior"),
-    # Desautels, Krause and Burdick, "Parallelizing Exploration-Exploitation Tradeoffs in Gaussian
-    # Process Bandit Optimization", 2014.
-    "ucb": Strategy(features.inputs, selectors.upper_bound, needs="posterior"),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
     "mcdue": Strategy(features.dropout_spread, selectors.top_of_passes),
     "random": Strategy(features.inputs, selectors.uniform, needs="inputs"),
@@ -83,15 +82,36 @@ STRATEGIES = {
     "bald": Strategy(features.mutual_information, selectors.top),
 }
 
+ACQUISITIONS: dict[str, Callable[[Round], Acquisition]] = {
+    "improvement": NoisyImprovement,
+    "ucb": UpperBound,
+}
+
 # For `dal.select` when nothing is labelled yet.
 SPREAD = Strategy(features.inputs, selectors.lcmd, needs="inputs")
 
 
-def find_strategy(name: "str | Strategy", folders: Iterable[Path] = ()) -> Strategy:
-    """A bundled strategy, `module:name` from a file in one of `folders`, or an entry point."""
-    if isinstance(name, Strategy):
+def find_strategy(name: str | Strategy, folders: Iterable[Path] = ()) -> str | Strategy:
+    """A bundled strategy's name, or a user's own: `module:name` in `folders`, or an entry point."""
+    bundled = ["best", *STRATEGIES, *ACQUISITIONS]
+    if isinstance(name, Strategy) or name in bundled:
         return name
-    strategy = STRATEGIES.get(name) or load_plugin(name, folders, STRATEGIES)
+    strategy = load_plugin(name, folders, bundled)
     if not isinstance(strategy, Strategy):
         raise SettingError(f"{name} must be a dal.Strategy, not a {type(strategy).__name__}.")
     return strategy
+
+
+def needs(strategy: str | Strategy) -> str:
+    """What it chooses by, as in `Strategy.needs`. `best` makes do with any surrogate."""
+    found = STRATEGIES.get(strategy) if isinstance(strategy, str) else strategy
+    return found.needs if found else "posterior"
+
+
+def resolved(strategy: str | Strategy, round_: Round) -> str | Strategy:
+    """What `best` stands for in this round. Any other strategy stands for itself."""
+    if strategy != "best":
+        return strategy
+    if round_.goals:
+        return "improvement"
+    return "medoids" if any(own.networks() for own in round_.surrogates.values()) else "variance"

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 
 from dal import progress
-from dal.active.conditioning import Conditioned
-from dal.active.failures import log_success_weight
-from dal.active.query import Picks, Round
+from dal.acquisition.round import Round
+from dal.active.query import Picks
+from dal.surrogates.conditioning import Conditioned
+from dal.surrogates.failures import log_success_weight
 from dal.surrogates.protocol import Surrogate
 
 REFERENCE_ROWS = 600
@@ -37,13 +38,13 @@ class _Target:
         self.cross.addr_(step[: self.options], step[self.options :], alpha=-1)
 
 
-def _shortlist(state: Round, size: int) -> np.ndarray:
-    pool = state.candidates
+def _shortlist(round_: Round, size: int) -> np.ndarray:
+    pool = round_.candidates
     if len(pool) <= size:
         return np.arange(len(pool))
-    screened = np.random.default_rng(state.seed).permutation(len(pool))[: max(SCREENED, size)]
+    screened = np.random.default_rng(round_.seed).permutation(len(pool))[: max(SCREENED, size)]
     uncertainty = np.zeros(len(screened))
-    for surrogate in state.surrogates.values():
+    for surrogate in round_.surrogates.values():
         chunks = np.split(pool[screened], range(1024, len(screened), 1024))
         variance = torch.cat([surrogate.posterior(chunk).variance for chunk in chunks])
         uncertainty += variance.cpu().numpy() / (np.var(surrogate.data.labels) or 1.0)
@@ -51,17 +52,17 @@ def _shortlist(state: Round, size: int) -> np.ndarray:
     return screened[np.argsort(-uncertainty, kind="stable")[:size]]
 
 
-def greedy_variance_reduction(state: Round, count: int) -> Picks:
+def greedy_variance_reduction(round_: Round, count: int) -> Picks:
     """Failed rows count as pending, and rows that are likely to fail are worth less."""
-    shortlist = _shortlist(state, max(CANDIDATES, 2 * count))
-    options, domain = state.candidates[shortlist], state.domain.x
-    reference = domain[np.random.default_rng(state.seed).permutation(len(domain))[:REFERENCE_ROWS]]
-    rows, underway = np.r_[options, reference], np.r_[state.pending, state.failed]
+    shortlist = _shortlist(round_, max(CANDIDATES, 2 * count))
+    options, domain = round_.candidates[shortlist], round_.domain.x
+    reference = domain[np.random.default_rng(round_.seed).permutation(len(domain))[:REFERENCE_ROWS]]
+    rows, underway = np.r_[options, reference], np.r_[round_.pending, round_.failed]
     targets = [
-        _Target(surrogate, Conditioned(surrogate, rows, underway, count), len(options))
-        for surrogate in state.surrogates.values()
+        _Target(surrogate, Conditioned(surrogate.posterior, rows, underway, count), len(options))
+        for surrogate in round_.surrogates.values()
     ]
-    success = log_success_weight(state.domain, state.measured, state.failed, state.seed)
+    success = log_success_weight(round_.domain, round_.measured, round_.failed, round_.seed)
     weights = np.exp(success(options))
     picks: list[int] = []
     values = []

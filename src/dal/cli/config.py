@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
@@ -19,14 +20,10 @@ from dal.cli.listing import choices
 from dal.configs import CONF, GROUPS
 from dal.errors import SettingError, hint
 from dal.report.runs import flatten
-from dal.settings import RunSettings
+from dal.settings import DatasetSettings, RunSettings, changed
 
 _TEXTS = ("out", "dataset.path", "dataset.target")
-_TEXT_LISTS = (
-    *("dataset.maximize", "dataset.minimize", "dataset.match", "dataset.require"),
-    *("dataset.ignore", "dataset.categorical", "dataset.inputs", "dataset.smiles"),
-    *("dataset.missing", "dataset.failed", "dataset.sheet"),
-)
+_TEXT_LISTS = [f"dataset.{k}" for k, v in vars(DatasetSettings()).items() if isinstance(v, list)]
 
 
 def register(overrides: Sequence[str]) -> None:
@@ -101,13 +98,18 @@ def plain_errors() -> Iterator[None]:
         raise SettingError(_plainly(error)) from error
 
 
-def to_settings(config: DictConfig, **fixed: Any) -> RunSettings:
-    """Merging onto the schema once more catches the keys that `+` slipped past it."""
+def as_dict(config: DictConfig) -> dict[str, Any]:
     with plain_errors():
-        merged = OmegaConf.merge(RunSettings, OmegaConf.to_container(config), fixed)
-        settings = OmegaConf.to_object(merged)
-    assert isinstance(settings, RunSettings)
-    return settings
+        return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+
+
+def as_values(overrides: Sequence[str]) -> dict[str, Any]:
+    """The dotted keys and the values of `key=value` words, read by Hydra's grammar."""
+    with plain_errors():
+        parsed = OverridesParser.create().parse_overrides(mended(overrides))
+    if swept := [own.input_line for own in parsed if own.is_sweep_override()]:
+        raise SettingError(f"{swept[0]} has several values. Give one, or a list in [brackets].")
+    return {own.key_or_group: own.value() for own in parsed}
 
 
 def composed(overrides: Sequence[str]) -> RunSettings:
@@ -115,4 +117,4 @@ def composed(overrides: Sequence[str]) -> RunSettings:
     overrides = mended(overrides)
     register(overrides)
     with plain_errors(), initialize_config_dir(str(CONF), version_base="1.3"):
-        return to_settings(compose("config", overrides))
+        return changed(RunSettings(), as_dict(compose("config", overrides)))

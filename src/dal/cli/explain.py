@@ -1,7 +1,7 @@
 """`dal explain`: a campaign's page."""
 
 from dal.cli import options
-from dal.report.explanation_page import is_our_page
+from dal.report.explanation_page import SUFFIXES, is_our_page
 
 
 def main(argv: list[str]) -> None:
@@ -14,7 +14,6 @@ def main(argv: list[str]) -> None:
     options.add_campaign(parser)
     args = options.parsed(parser, argv)
     args.force = args.force or is_our_page(args.out)  # each round's page replaces the last
-    campaign = options.open_campaign(args, (".html", ".htm"))
-    from dal.campaign.explain import write_explanation
-
-    print(f"Page: {write_explanation(campaign, args.out, force=args.force)}")
+    campaign = options.open_campaign(args, SUFFIXES)
+    campaign.explain(args.out, force=args.force)
+    print(f"Page: {args.out}")

@@ -17,7 +17,7 @@ def main(argv: list[str]) -> None:
         "--status", action="store_true", help="for ONNX: add an output that marks doubtful rows"
     )
     args = parser.parse_args(argv)
-    from dal.models.export import export, format_of
+    from dal.models.export.writing import export, format_of
     from dal.models.folder import FILES
     from dal.models.saved import load
     from dal.tables.output import check_out

@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 from dal.configs import CONF, GROUPS
 from dal.errors import look_up
 
+_PURPOSES = ("a first look", "the papers", "a comparison, on any data", "our own studies")
 _PLURALS = {"strategies": "strategy", **{f"{group}s": group for group in GROUPS}}
 
 
@@ -19,6 +20,17 @@ def choices(group: str) -> dict[str, str]:
         for point in entry_points(group="dal.strategies"):
             found.setdefault(point.name, f"A plug-in: {point.value}")
     return found
+
+
+def _by_purpose(group: str) -> dict[str, dict[str, str]]:
+    """The choices under headings. An experiment names its own, in a comment `# For: ...`."""
+    if group != "experiment":
+        return {"": choices(group)}
+    sections: dict[str, dict[str, str]] = {purpose: {} for purpose in _PURPOSES}
+    for name, text in choices(group).items():
+        config = (CONF / group / f"{name}.yaml").read_text(encoding="utf-8")
+        sections[config.partition("# For: ")[2].partition("\n")[0]][name] = text
+    return sections
 
 
 def _whereabouts(name: str) -> str:
@@ -42,6 +54,8 @@ def main(argv: list[str]) -> None:
         look_up(dict.fromkeys(GROUPS), asked, "group")
     for group in [asked] if asked else GROUPS:
         print(f"{group}:")
-        for name, text in choices(group).items():
-            where = f"{_whereabouts(name):13}" if group == "dataset" else ""
-            print(f"  {name:22}{where}{text}")
+        for purpose, described in _by_purpose(group).items():
+            print(f"  {purpose}:\n" * bool(purpose), end="")
+            for name, text in described.items():
+                where = f"{_whereabouts(name):13}" if group == "dataset" else ""
+                print(f"{'  ' * bool(purpose)}  {name:22}{where}{text}")

@@ -86,17 +86,17 @@ def main(argv: list[str]) -> None:
     from dal.tables.output import check_out
     from dal.tables.writing import SUFFIXES
 
-    paths, keywords = options.campaign_arguments(args)
+    paths, settings = options.files_and_settings(args)
     check_out(args.out, True, paths, SUFFIXES)
     start_torch()
-    from dal.campaign.campaign import Campaign
-    from dal.campaign.loop import row_names
-    from dal.campaign.loop_record import log_folder
-    from dal.campaign.program import Program
-    from dal.campaign.program_engines import engine
+    from dal.campaign import Campaign
+    from dal.loop.driver import row_names
+    from dal.loop.executors import engine
+    from dal.loop.program import Program
+    from dal.loop.record import log_folder
 
-    campaign = Campaign(*paths, **keywords, progress=True)
-    program = Program.of(args.command, row_names(campaign), args.timeout)
+    campaign = Campaign(*paths, settings=settings, progress=True)
+    program = Program.of(args.command, row_names(campaign.state), args.timeout)
     logs, chosen = log_folder(args.out), dict(args.executor_option)
     with (
         engine(args.executor, program, args.jobs, chosen, logs) as (function, threads),

@@ -1,21 +1,16 @@
 """The flags that the commands on a user's own files share."""
 
 import argparse
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dal.configs import with_overrides
 from dal.errors import SettingError
-from dal.settings import DatasetSettings, RunSettings
+from dal.settings import FLAGS, DatasetSettings, RunSettings, changed
 
 if TYPE_CHECKING:
-    from dal.campaign.campaign import Campaign
-
-_MANY: dict[str, Any] = {"action": "append", "default": []}
-_AIMS = ("target", "maximize", "minimize", "match", "require")
-_SINGLE = ("task", "decimal", "dates", "header")
-_LISTS = ("missing", "failed", "ignore", "categorical", "inputs", "smiles", "sheet")
+    from dal.campaign import Campaign
 
 
 def command(verb: str, description: str, out: str, example: str = "") -> argparse.ArgumentParser:
@@ -37,39 +32,26 @@ def path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--missing", metavar="CODE", help="a code for no value, such as -200", **_MANY)
-    add("--sheet", metavar="NAME", help="the sheets of a workbook to read", **_MANY)
-    add("--header", type=int, metavar="LINE", help="the line with the columns' names")
-    add("--encoding", metavar="NAME", help="such as cp1252, or FILE=NAME for one file", **_MANY)
-    add("--decimal", choices=["point", "comma"], help="where the file does not show")
-    add("--dates", choices=["day-first", "month-first"], metavar="ORDER", help="%(choices)s")
+def add_flags(parser: argparse.ArgumentParser, *groups: str) -> None:
+    """Add the flags that `DatasetSettings` declares in these groups."""
+    defaults = DatasetSettings()
+    for key, flag in FLAGS.items():
+        if flag.group not in groups:
+            continue
+        repeats = key in ("target", "encoding") or isinstance(getattr(defaults, key), list)
+        options: dict[str, Any] = {"dest": key, "action": "append" if repeats else "store"}
+        options |= {"type": int if key == "header" else str, "choices": flag.choices or None}
+        parser.add_argument(
+            f"--{flag.name or key}", metavar=flag.metavar, help=flag.help, **options
+        )
+        if key.endswith("ize"):
+            parser.add_argument(f"--{key[:-2]}se", help=argparse.SUPPRESS, **options)
 
 
 def add_campaign(parser: argparse.ArgumentParser, *, goals: bool = True) -> None:
     add = parser.add_argument
     add("tables", nargs="+", metavar="FILE", help="a table or space, batches, then key=value")
-    add("--target", metavar="COL", help="a result to learn everywhere", **_MANY)
-    if goals:
-        add("--maximize", metavar="COL", help="find the rows where it is highest", **_MANY)
-        add("--minimize", metavar="COL", help="or lowest; several goals give trade-offs", **_MANY)
-        for name in ("maximize", "minimize"):
-            add(f"--{name[:-2]}se", dest=name, help=argparse.SUPPRESS, **_MANY)
-        add("--match", metavar="COL=VALUE", help="come as near to a value as possible", **_MANY)
-        add("--require", metavar="LIMIT", help='a limit on a result: "purity >= 95"', **_MANY)
-    add(
-        "--task",
-        choices=["auto", "regression", "classification"],
-        metavar="TASK",
-        help="%(choices)s",
-    )
-    add("--input", dest="inputs", metavar="COL", help="learn from only these columns", **_MANY)
-    add("--ignore", metavar="COL", help="columns not to learn from", **_MANY)
-    add("--categorical", metavar="COL", help="columns that hold categories", **_MANY)
-    add("--smiles", metavar="COL", help="columns that hold molecules", **_MANY)
-    add("--failed", metavar="WORD", help="a result that means: not measurable", **_MANY)
-    add_reading(parser)
+    add_flags(parser, "columns", "files", *["goals"] * goals)
     add("--seed", type=int, metavar="N", help="fixes all that is random")
     add("--device", help="auto (the default), cpu, cuda, cuda:N or mps")
 
@@ -83,62 +65,53 @@ def parsed(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
     return parser.parse_intermixed_args(tied)
 
 
-def reading(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
-    """`base` with what the flags say of the files."""
-    given: dict[str, Any] = {
-        key: value for key in _SINGLE if (value := getattr(args, key, None)) is not None
-    }
-    lists = {key: [*getattr(base, key), *getattr(args, key, [])] for key in _LISTS}
-    if encodings := getattr(args, "encoding", None):
-        given["encoding"] = ",".join(encodings)
-    return replace(base, **{**given, **lists})
+def stated(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
+    """`base` with what the flags say."""
+    given = {key: getattr(args, key, None) for key in FLAGS}
+    return base.stating(given | {"encoding": ",".join(given["encoding"] or []) or None})
 
 
-def campaign_arguments(
-    args: argparse.Namespace, preset: tuple[str, ...] = ()
-) -> tuple[list[Path], dict[str, Any]]:
-    """The files, and the keywords of `Campaign`. `preset` are overrides that the user's beat."""
-    overrides = [word for word in args.tables if "=" in word and not path(word).exists()]
-    paths = [path(word) for word in args.tables if word not in overrides]
+def files_and_settings(
+    args: argparse.Namespace, preset: dict[str, str] | None = None
+) -> tuple[list[Path], RunSettings]:
+    """The paths among the arguments, and the settings. The user's overrides beat `preset`."""
+    words = [word for word in args.tables if "=" in word and not path(word).exists()]
+    paths = [path(word) for word in args.tables if word not in words]
     if not paths:
         raise SettingError(f"There is no file {args.tables[0]}. Check the path.")
-    settings = RunSettings()  # the schema's defaults are those of `active` and `tutor_plus`
-    if overrides or preset:
-        from dal.cli.config import composed
+    overrides = dict(preset or {})
+    if words:
+        from dal.cli.config import as_values
 
-        typed = {word.lstrip("+").partition("=")[0] for word in overrides}
-        usual = [own for own in ("experiment=active", *preset) if own.split("=")[0] not in typed]
-        settings = composed([*usual, *overrides])
+        overrides |= as_values(words)
+    settings = with_overrides(RunSettings(), overrides)
     given = {key: value for key in ("seed", "device") if (value := getattr(args, key)) is not None}
-    settings = replace(settings, dataset=reading(args, settings.dataset), **given)
-    return paths, {key: getattr(args, key, []) for key in _AIMS} | {"settings": settings}
+    return paths, changed(settings, given | {"dataset": vars(stated(args, settings.dataset))})
 
 
 def open_campaign(
     args: argparse.Namespace,
     suffixes: tuple[str, ...] = (),
     *,
-    preset: tuple[str, ...] = (),
+    preset: dict[str, str] | None = None,
     synthetic: bool = False,
 ) -> "Campaign":
-    """`--out` is checked before any work."""
-    from dal.campaign.goals import parse_goals
+    """The campaign that the arguments state. `--out` is checked before any work."""
     from dal.cli.main import start_torch
+    from dal.problem.problem import Problem
     from dal.tables.output import check_out
 
-    paths, keywords = campaign_arguments(args, preset)
-    goals = parse_goals(*(keywords[key] for key in _AIMS[1:]))
-    targets, dataset = [*args.target, *goals.targets], keywords["settings"].dataset
+    paths, settings = files_and_settings(args, preset)
     check_out(
         args.out,
         args.force,
         paths,
         suffixes,
-        targets=targets,
-        settings=dataset,
+        targets=Problem.mentioned(settings.dataset),
+        settings=settings.dataset,
         synthetic=synthetic,
     )
     start_torch()
-    from dal.campaign.campaign import Campaign
+    from dal.campaign import Campaign
 
-    return Campaign(*paths, **keywords, progress=True)
+    return Campaign(*paths, settings=settings, progress=True)

@@ -2,16 +2,16 @@
 
 from dal.cli import options
 from dal.settings import DatasetSettings
+from dal.words import comma_list
 
 EXAMPLE = "dal predict model new.csv --out predicted.csv"
-MOST_NAMED = 12
 
 
 def main(argv: list[str]) -> None:
     parser = options.command("predict", "Add a model's predictions to a table.", "FILE", EXAMPLE)
     parser.add_argument("model", type=options.path, metavar="MODEL_DIR", help="from dal fit")
     parser.add_argument("table", type=options.path, metavar="TABLE", help="the rows to predict")
-    options.add_reading(parser)
+    options.add_flags(parser, "files")
     args = options.parsed(parser, argv)
     from dal.digits import short
     from dal.features.matching import read_inputs
@@ -22,7 +22,7 @@ def main(argv: list[str]) -> None:
     from dal.tables.writing import SUFFIXES, write_like
 
     model = load(args.model)
-    settings = options.reading(args, DatasetSettings(**model.reading))
+    settings = options.stated(args, DatasetSettings(**model.reading))
     targets = list(model.targets)
     check_out(args.out, args.force, [args.table], SUFFIXES, targets=targets, settings=settings)
     table = Table.read(args.table, settings, model.schema.names)
@@ -34,10 +34,5 @@ def main(argv: list[str]) -> None:
         for name, values in predicted.items()
     }
     write_like(beside(table.sheet.cells, added), args.out, table, replace=args.force)
-    print(f"Inputs used: {_listed(model.schema.names)}.")
-    print(f"Wrote {len(predicted):,} rows to {args.out}, adding {_listed(list(added))}.")
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(names[:MOST_NAMED]) + more
+    print(f"Inputs used: {comma_list(model.schema.names)}.")
+    print(f"Wrote {len(predicted):,} rows to {args.out}, adding {comma_list(list(added))}.")

@@ -18,7 +18,7 @@ from dal.cli.report import new_folder, print_report
 from dal.cli.sweep import Sweep, job_name
 from dal.configs import CONF
 from dal.errors import SettingError
-from dal.experiments.migration import as_first_release, is_from_first_release
+from dal.report.runs import stored_settings
 
 # The run folder is ours to write, so Hydra gets no folder and no log of its own.
 _QUIET = (
@@ -82,16 +82,16 @@ def _refuse_hidden_files(folder: Path) -> None:
 
 def _execute(raw: DictConfig, out: Path, worker: int = 0) -> None:
     show_notices()
-    name = HydraConfig.get().runtime.choices.get("experiment")
-    settings = config.to_settings(raw, **({"experiment": name} if name else {}))
-    if is_from_first_release(raw):  # its config.yaml is being repeated
-        settings = as_first_release(settings, raw)
+    hydra_config = HydraConfig.get()
+    name = hydra_config.runtime.choices.get("experiment")
+    settings = stored_settings(config.as_dict(raw) | ({"experiment": name} if name else {}))
+    typed = [word.lstrip("+~").partition("=")[0] for word in hydra_config.overrides.task]
     start_torch()  # only once the settings are sound
     from dal.experiments.runner import run
     from dal.nets.device import neutral_torch
 
     with neutral_torch():
-        run(settings, out, worker=worker)
+        run(settings, out, typed=typed, worker=worker)
 
 
 def _launch(job: Callable[[DictConfig], None], arguments: list[str]) -> None:

@@ -3,6 +3,7 @@
 import argparse
 
 from dal.cli import options
+from dal.words import quoted_list
 
 EXAMPLE = "dal suggest recipes.csv batch1.csv --maximize yield --count 5 --out batch2.csv"
 
@@ -18,15 +19,13 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--count", type=_count, metavar="N|auto", help="how many; by default auto")
     options.add_campaign(parser)
     args = options.parsed(parser, argv)
-    from dal.campaign.summary import listed
     from dal.tables.writing import SUFFIXES, write_like
 
     campaign = options.open_campaign(args, SUFFIXES)
     summary = campaign.describe()
-    batch = campaign.suggest_cells(args.count)
+    batch, remarks = campaign.suggest_cells(args.count)
     write_like(batch, args.out, campaign.measurements.table, replace=args.force)
-    names = listed(campaign.targets)
     print(
-        f"{summary}\nWrote {len(batch):,} rows to {args.out}. Fill in {names} there, and give "
-        "that file after the others next time."
+        f"{summary}\n{remarks}\nWrote {len(batch):,} rows to {args.out}. Fill in "
+        f"{quoted_list(campaign.targets)} there, and give that file after the others next time."
     )

@@ -4,6 +4,7 @@ from dal.cli import options
 from dal.errors import SettingError
 from dal.progress import notice
 from dal.settings import within
+from dal.words import error_text
 
 EXAMPLE = "dal synth patients.csv --target outcome --rows 5000 --out synthetic.csv"
 
@@ -14,17 +15,16 @@ def main(argv: list[str]) -> None:
     options.add_campaign(parser, goals=False)
     args = options.parsed(parser, argv)
     within("--rows", args.rows, 1, 5_000_001)
-    if len(args.target) != 1:
+    if len(args.target or []) != 1:
         raise SettingError("dal synth takes one --target, the column of labels.")
     from dal.features.decoding import spelt_like
-    from dal.surrogates.score import error_text
     from dal.tables.writing import SUFFIXES, write_like
 
-    campaign = options.open_campaign(args, SUFFIXES, preset=("sampler=local",), synthetic=True)
+    campaign = options.open_campaign(args, SUFFIXES, preset={"sampler": "local"}, synthetic=True)
     from dal.nets.device import pick_device
     from dal.tutor.sharing import AUDITED, synthesise
 
-    known, settings, (name,) = campaign.measurements, campaign.settings, campaign.targets
+    known, settings, (name,) = campaign.measurements, campaign.state.settings, campaign.targets
     if known.table is None:
         raise SettingError("dal synth needs a table of real rows, and not a search space.")
     (rows, labels), task = known.labels(name), known.tasks[name]

@@ -59,4 +59,26 @@ CAMPAIGNS = {
             for role in ("Electrophile", "Nucleophile", "Ligand", "Base", "Solvent")
         ),
     ),
+    "alkox": PublishedCampaign(goals={"conversion": "maximize"}, credit="Häse et al. 2020"),
+    "autoam": PublishedCampaign(goals={"Score": "maximize"}, credit="Deneault et al. 2021"),
+    "colors_bob": PublishedCampaign(
+        goals={"difference_to_green": "minimize"}, credit="Roch et al. 2018"
+    ),
+    "colors_n9": PublishedCampaign(
+        goals={"difference_to_green": "minimize"}, credit="Roch et al. 2018"
+    ),
+    "esol": PublishedCampaign(
+        goals={"measured log solubility in mols per litre": "maximize"},
+        credit="Delaney 2004",
+        molecules=("smiles",),
+    ),
+    "fullerenes": PublishedCampaign(goals={"product": "maximize"}, credit="Walker et al. 2017"),
+    "nickel_suzuki": PublishedCampaign(
+        goals={"product_1_area%": "maximize"}, credit="Sin et al. 2025"
+    ),
+    "opv_overlap": PublishedCampaign(goals={"PredictedSO": "maximize"}, credit="Friday"),
+    "perovskite_stability": PublishedCampaign(
+        goals={"Instability index": "minimize"}, credit="Sun et al. 2021"
+    ),
+    "suzuki_tetrazole": PublishedCampaign(goals={"yield": "maximize"}, credit="Häse et al. 2020"),
 }

@@ -1,8 +1,7 @@
 """A labelled table by name: a public set, a campaign, a test function or the user's file."""
 
 import hashlib
-import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -15,19 +14,21 @@ from dal.datasets.catalog import SOURCES
 from dal.datasets.download import ARCHIVE_FAULTS, obtain
 from dal.datasets.functions import FUNCTIONS
 from dal.errors import DataError, SettingError, look_up
+from dal.features.declared import as_declared
 from dal.features.inputs import choose_inputs
-from dal.features.molecules import canonical_smiles, has_rdkit
+from dal.features.smiles import canonical_smiles, has_rdkit
 from dal.files import digest
+from dal.problem.problem import Problem
 from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.table import Table, settle_target
 
 NAMES = dict.fromkeys([*SOURCES, *CAMPAIGNS, *FUNCTIONS, "table"])
-GOAL_KINDS = ("maximize", "minimize", "match", "require")
 
 # No default was tuned on these, so reports give their figures apart.
 HELD_OUT = frozenset(
     {"agnp", "concrete", "hplc", "redoxmers", "suzuki"}
+    | {"colors_bob", "nickel_suzuki", "opv_overlap"}
     | {"wing_weight", "otl_circuit"}
     | {"house_16h", "wind", "news", "blog"}
 )
@@ -42,7 +43,7 @@ class Dataset:
         rows: Each row's position among the source's data rows. Averaged replicates have the
             position of the first of them.
         results: A column for the target and for each result that a goal names.
-        goals: The lists `maximize`, `minimize`, `match` and `require`, which may be empty.
+        problem: The results, and any goals, spelt as `results` has them.
         molecules: The features that hold canonical SMILES.
     """
 
@@ -52,9 +53,9 @@ class Dataset:
     task: str
     rows: np.ndarray
     about: dict[str, Any]
-    results: pd.DataFrame = field(default_factory=pd.DataFrame)
-    goals: dict[str, list[str]] = field(default_factory=dict)
-    molecules: list[str] = field(default_factory=list)
+    results: pd.DataFrame
+    problem: Problem
+    molecules: list[str]
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -65,6 +66,7 @@ class _Contents:
     """All rows of a source as it was read, indexed by position."""
 
     name: str
+    problem: Problem
     features: pd.DataFrame
     results: pd.DataFrame
     task: str
@@ -75,21 +77,21 @@ class _Contents:
 def load_dataset(settings: DatasetSettings) -> Dataset:
     """The table that `settings` names. With goals, replicates are averaged into one row."""
     look_up(NAMES, settings.name, "data set")
-    if settings.path and _result_names(settings):
+    if settings.path:
         contents = _own_table(Path(settings.path).expanduser(), settings)
+    elif settings.target:
+        raise SettingError("dataset.target needs dataset=table beside it.")
     elif settings.name in CAMPAIGNS:
-        settings = _with_published_goals(settings)
-        contents = _campaign(settings)
+        contents = _campaign(_with_published_goals(settings))
     else:
         contents = _single_target(settings)
-    goals = {kind: list(getattr(settings, kind)) for kind in GOAL_KINDS}
     about = {**contents.about, "shape": list(contents.features.shape), "task": contents.task}
 
     results = _complete_rows(contents)
     features = contents.features.loc[results.index]
     for column in contents.molecules:
         features[column] = _canonical(features[column])
-    if any(goals.values()):
+    if contents.problem.goals:
         features, results = _average_replicates(features, results)
     if settings.rows and settings.rows < len(results):
         kept = np.sort(np.random.default_rng(0).permutation(len(results))[: settings.rows])
@@ -104,41 +106,29 @@ def load_dataset(settings: DatasetSettings) -> Dataset:
         rows=results.index.to_numpy(),
         about=about,
         results=results.reset_index(drop=True),
-        goals=goals,
+        problem=contents.problem,
         molecules=contents.molecules,
     )
 
 
-def _has_goals(settings: DatasetSettings) -> bool:
-    return any(getattr(settings, kind) for kind in GOAL_KINDS)
-
-
-def _result_names(settings: DatasetSettings) -> list[str]:
-    """The target, then the columns of the goals. A match or a limit starts with its column."""
-    matched = [text.rsplit("=", 1)[0] for text in settings.match]
-    limited = [re.sub(r"[<>=]+[^<>=]*$", "", text) for text in settings.require]
-    names = [settings.target] if settings.target else []
-    names += [*settings.maximize, *settings.minimize]
-    names += [name.strip(" `") for name in [*matched, *limited]]
-    return list(dict.fromkeys(names))
-
-
 def _own_table(path: Path, settings: DatasetSettings) -> _Contents:
-    names = _result_names(settings)
-    table = Table.read(path, settings, names)
-    columns = [table.target(name, numeric=_has_goals(settings)) for name in names]
+    table = Table.read(path, settings, Problem.mentioned(settings))
+    problem = Problem.parse(settings, lambda: dict.fromkeys(table.sheet.cells, True))
+    names = dict.fromkeys(map(table.sheet.column, [*settings.targets, *problem.targets]))
+    columns = [table.target(name, numeric=bool(problem.goals)) for name in names]
     task = "regression"
-    if not _has_goals(settings):
+    if not problem.goals:
         columns[0], task = settle_target(columns[0], settings)
     held = {str(column.name): column for column in columns}
     inputs = choose_inputs(table, held)
     results = pd.DataFrame(held).reset_index(drop=True)
-    name = Path(path.name.removesuffix(".gz")).stem
-    return _Contents(name, inputs.frame, results, task, {"sha256": digest(path)}, inputs.molecules)
+    name, about = Path(path.name.removesuffix(".gz")).stem, {"sha256": digest(path)}
+    problem = problem.spelt_like(held)
+    return _Contents(name, problem, inputs.frame, results, task, about, inputs.molecules)
 
 
 def _with_published_goals(settings: DatasetSettings) -> DatasetSettings:
-    if _has_goals(settings):
+    if Problem.mentioned(settings):
         return settings
     goals = CAMPAIGNS[settings.name].goals
     return replace(
@@ -152,10 +142,11 @@ def _campaign(settings: DatasetSettings) -> _Contents:
     name, campaign = settings.name, CAMPAIGNS[settings.name]
     path = obtain(name)
     frame = _read(name, path, [*campaign.goals, *campaign.molecules])
-    names = _result_names(settings)
+    problem = Problem.parse(settings, lambda: dict.fromkeys(campaign.goals, True))
+    names = list(problem.targets)
     for result in names:
         look_up(campaign.goals, result, f"result of {name} called")
-    features = _declared(frame.drop(columns=list(campaign.goals)), settings)
+    features = as_declared(frame.drop(columns=list(campaign.goals)), settings)
     as_categories = [*settings.ignore, *settings.categorical]
     molecules = [column for column in campaign.molecules if column not in as_categories]
     if molecules and not has_rdkit():
@@ -165,7 +156,7 @@ def _campaign(settings: DatasetSettings) -> _Contents:
         )
         molecules = []
     about = {"sha256": digest(path), "credit": campaign.credit}
-    return _Contents(name, features, frame[names], "regression", about, molecules)
+    return _Contents(name, problem, features, frame[names], "regression", about, molecules)
 
 
 def _single_target(settings: DatasetSettings) -> _Contents:
@@ -182,15 +173,16 @@ def _single_target(settings: DatasetSettings) -> _Contents:
         about = {"sha256": digest(path), "published_shape": list(source.shape)}
         about["credit"] = source.credit
     task = published_task if settings.task == "auto" else settings.task
-    if _has_goals(settings):
+    problem = Problem.parse(replace(settings, target="target"))
+    if problem.goals:
         task = "regression"
-        for result in _result_names(settings):
+        for result in problem.targets:
             look_up({"target": None}, result, f"result of {name} called")
     if task == "regression" and published_task == "classification":
         raise SettingError(f"{name} has classes as its target. Set dataset.task=auto, and no goal.")
-    features = _declared(frame.drop(columns="target"), settings)
+    features = as_declared(frame.drop(columns="target"), settings)
     target, task = settle_target(frame["target"], replace(settings, task=task))
-    return _Contents(name, features, target.to_frame(), task, about, [])
+    return _Contents(name, problem, features, target.to_frame(), task, about, [])
 
 
 def _read(name: str, path: Path, needed: list[str]) -> pd.DataFrame:
@@ -208,13 +200,6 @@ def _read(name: str, path: Path, needed: list[str]) -> pd.DataFrame:
             "the set downloaded."
         ) from error
     return frame
-
-
-def _declared(features: pd.DataFrame, settings: DatasetSettings) -> pd.DataFrame:
-    for name in [*settings.ignore, *settings.categorical]:
-        look_up(dict.fromkeys(features.columns), name, "column")
-    categories = dict.fromkeys(settings.categorical, "category")
-    return features.astype(categories).drop(columns=settings.ignore)
 
 
 def _complete_rows(contents: _Contents) -> pd.DataFrame:

@@ -9,11 +9,11 @@ import torch
 from dal import progress
 from dal.datasets.splits import count_rows, default_batch, split_for_active
 from dal.errors import SettingError
-from dal.experiments.replay import Problem, Replay
+from dal.experiments.replay import Repeat, Replay
 from dal.experiments.study import Study
 from dal.seeds import derive
 from dal.settings import ActiveSettings, changed
-from dal.surrogates.network import NetworkSurrogate
+from dal.surrogates.network.surrogate import NetworkSurrogate
 
 METRICS = (
     *("dataset", "strategy", "seed", "repeat", "round", "n_train", "rmse", "mae", "maxae"),
@@ -21,7 +21,7 @@ METRICS = (
 )
 
 
-def _problem(study: Study, repeat: int, sizes: ActiveSettings) -> Problem:
+def _repeat(study: Study, repeat: int, sizes: ActiveSettings) -> Repeat:
     rows, settings = len(study.data), study.settings
     split = split_for_active(rows, sizes, derive(settings.seed, repeat, "split"))
     fixed = None if isinstance(sizes.batch, str) else sizes.batch
@@ -35,16 +35,16 @@ def _problem(study: Study, repeat: int, sizes: ActiveSettings) -> Problem:
             f"active.max_labels is {sizes.max_labels:,}, which the {len(split.initial):,} rows of "
             "active.initial already pass. Raise the one or lower the other."
         )
-    return Problem.of(study, repeat, split, batch)
+    return Repeat.of(study, repeat, split, batch)
 
 
 def _publish(study: Study, replay: Replay) -> None:
     lines, picks = [], []
     for arm in replay.arms:
-        who = {"strategy": arm.strategy, "seed": study.settings.seed, "repeat": arm.problem.repeat}
+        who = {"strategy": arm.strategy, "seed": study.settings.seed, "repeat": arm.repeat.number}
         lines += [who | line for line in arm.history]
         counts = [line["n_train"] for line in arm.history]
-        rows = study.data.rows[arm.problem.rows[arm.labelled[counts[0] :]]]
+        rows = study.data.rows[arm.repeat.rows[arm.labelled[counts[0] :]]]
         rounds = np.repeat(np.arange(1, len(counts)), np.diff(counts))
         picks.append(pd.DataFrame(who | {"round": rounds, "row": rows}))
     metrics = study.tagged(pd.DataFrame(lines), METRICS)
@@ -55,8 +55,8 @@ def _publish(study: Study, replay: Replay) -> None:
     )
 
 
-def _play(study: Study, problems: list[Problem]) -> Replay:
-    replay = Replay(study, problems)
+def _play(study: Study, repeats: list[Repeat]) -> Replay:
+    replay = Replay(study, repeats)
     if saved := study.folder.load(study.part):
         replay.restore(*saved)
         _publish(study, replay)
@@ -71,7 +71,7 @@ def _play(study: Study, problems: list[Problem]) -> Replay:
 
 def rounds(study: Study) -> Replay:
     settings = study.settings
-    return _play(study, [_problem(study, r, settings.active) for r in range(settings.repeats)])
+    return _play(study, [_repeat(study, r, settings.active) for r in range(settings.repeats)])
 
 
 def dolan_more(study: Study) -> None:
@@ -86,7 +86,7 @@ def dolan_more(study: Study) -> None:
         initial = int(random.integers(1000 if most > 1000 else max(2, most // 2), most + 1))
         batch = int(random.integers(max(1, top // 11), top + 1))
         sizes = replace(settings.active, initial=initial, batch=batch)
-        problems.append(_problem(study, repeat, sizes))
+        problems.append(_repeat(study, repeat, sizes))
     once = changed(settings, {"active": {"rounds": 1}})
     _play(replace(study, settings=once), problems)
 
@@ -99,18 +99,18 @@ def uncertainty(study: Study) -> None:
     parts, one_network = [], {"surrogate": {"name": "network"}, "model": {"form": "fixed"}}
     study = replace(study, settings=changed(settings, one_network))
     for arm in rounds(study).arms[:: len(settings.strategies)]:
-        problem, network, strategy = arm.problem, arm.surrogate, settings.strategy
+        repeat, network, strategy = arm.repeat, arm.surrogate, settings.strategy
         assert isinstance(network, NetworkSurrogate)
-        seed = derive(settings.seed, problem.repeat, "scatter")
+        seed = derive(settings.seed, repeat.number, "scatter")
         passes = network.ensemble.stack.member(0).passes(
-            network.encode(problem.test), strategy.passes or 25, strategy.dropout, seed
+            network.encode(repeat.test), strategy.passes or 25, strategy.dropout, seed
         )
         columns = {
             "seed": settings.seed,
-            "repeat": problem.repeat,
-            "row": data.rows[problem.split.test],
+            "repeat": repeat.number,
+            "row": data.rows[repeat.split.test],
             "std": network.target.decode(torch.cat(list(passes)).cpu().numpy()).std(1, ddof=1),
-            "error": np.abs(network.predict(problem.test) - data.labels[problem.split.test]),
+            "error": np.abs(network.predict(repeat.test) - data.labels[repeat.split.test]),
         }
         parts.append(pd.DataFrame(columns))
     study.publish(uncertainty=study.tagged(pd.concat(parts), ["dataset"]))

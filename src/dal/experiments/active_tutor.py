@@ -15,15 +15,15 @@ from dal.tutor.small_network import fit_small_network, for_dnn1
 
 
 def _compare(study: Study, arm: Arm) -> list[dict[str, object]]:
-    table, problem = study.data, arm.problem
-    settings = replace(study.settings, seed=derive(study.settings.seed, problem.repeat, "tutor"))
-    rows = problem.rows[arm.labelled]
+    table, repeat = study.data, arm.repeat
+    settings = replace(study.settings, seed=derive(study.settings.seed, repeat.number, "tutor"))
+    rows = repeat.rows[arm.labelled]
     given = table.features.iloc[rows], table.labels[rows], table.task
-    unseen, truth = table.features.iloc[problem.split.test], table.labels[problem.split.test]
+    unseen, truth = table.features.iloc[repeat.split.test], table.labels[repeat.split.test]
     encoder, data = prepare(*given, for_dnn1(settings), settings.seed, study.device)
     network = Tutor(data, settings).baseline().network
     found = {"plain": (predictions(network, data, encoder.transform(unseen)), data.cost(network))}
-    pool = table.features.iloc[problem.rows[arm.pool]]
+    pool = table.features.iloc[repeat.rows[arm.state.rows.untried]]
     for name, drawn in {"tutored": False, "tutored with the pool": True}.items():
         own = changed(settings, {"tutor": {"pool": drawn}})
         model = fit_small_network(*prepare(*given, own, own.seed, study.device, pool), own)
@@ -40,7 +40,7 @@ def repeats(study: Study) -> None:
     arms = active.rounds(study).arms
 
     def work(repeat: int) -> Tables:
-        own = [arm for arm in arms if arm.problem.repeat == repeat]
+        own = [arm for arm in arms if arm.repeat.number == repeat]
         return {"tutored": [line for arm in own for line in _compare(study, arm)]}
 
     each_repeat(study, work, {})

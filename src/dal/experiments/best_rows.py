@@ -1,27 +1,27 @@
 """The search for the best rows, replayed on a table in which every row was measured."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dal import progress
-from dal.active.objectives import Goals
-from dal.active.pareto import hypervolume
-from dal.active.round import Round, can_learn_from, choose_batch, needs_network
-from dal.campaign.goals import parse_goals
+from dal.active.strategies import needs
+from dal.analysis.gain import expected_gain
+from dal.arrays import in_groups
 from dal.datasets.loading import HELD_OUT
 from dal.datasets.splits import count_rows, random_start
 from dal.errors import DataError, SettingError
 from dal.experiments.study import Study
 from dal.features.schema import Schema
 from dal.nets.device import clock
+from dal.problem.goals import Goals
+from dal.problem.pareto import hypervolume
 from dal.seeds import derive
-from dal.surrogates.fitting import fit_surrogates
-from dal.surrogates.protocol import Domain, Surrogate, TrainingSet
+from dal.state import Rows, Seeds, State, choose, fit
+from dal.surrogates.protocol import Domain
 
 INITIAL, BATCH = 10, 5
 TOP_SHARE = 0.05
@@ -40,7 +40,7 @@ class Judge:
         if not self.feasible.any():
             raise DataError(f"No row of the table keeps the limits of: {goals}. Widen them.")
         self.utilities = goals.utilities(results)
-        self.values = results[goals.objectives[0].target].to_numpy()
+        self.values = goals.values(goals.objectives[0].target, results)
         allowed = self.utilities[self.feasible]
         self.descending = np.sort(allowed[:, 0])[::-1]
         self.reference = np.median(allowed, axis=0)
@@ -111,66 +111,36 @@ class Search:
         return len(self.arms[0].history) - 1
 
     def advance(self) -> None:
-        """Play the next round."""
-        step = self.round
-        modelled = [arm for arm in self.arms if self.strategies[arm.strategy].needs != "inputs"]
-        fitted: dict[int, tuple[dict[str, Surrogate], float]] = {}
-        for network in (False, True):
-            arms = [a for a in modelled if needs_network(self.strategies[a.strategy]) == network]
+        """Play the next round. Strategies that need a network fit in a stack of their own."""
+        kinds = [needs(self.strategies[arm.strategy]) for arm in self.arms]
+        for arm, (state, seconds) in zip(self.arms, in_groups(kinds, self._fit), strict=True):
             began = clock(self.study.device)
-            surrogates = self._fit(arms, step, network=network)
-            share = (clock(self.study.device) - began) / max(1, len(arms))
-            fitted |= {id(arm): (own, share) for arm, own in zip(arms, surrogates, strict=True)}
-        for arm in self.arms:
-            self._choose(arm, step, *fitted.get(id(arm), ({}, 0.0)))
+            (batch,) = choose([state], min(self.batch, self.most - len(arm.measured)))
+            selecting = clock(self.study.device) - began
+            if self.settings.active.estimates and len(self.goals.objectives) == 1:
+                arm.history[-1]["expected_gain"] = expected_gain(state).mean
+            arm.measured = np.concatenate([arm.measured, batch.rows])
+            self._record(arm, select_seconds=selecting, train_seconds=seconds)
 
-    def _reveal(self, arm: Arm, step: int) -> dict[str, TrainingSet]:
-        """The only place where results reach a choice."""
-        senses = {own.target: _SENSES[own.kind] for own in self.goals.objectives}
-        seed = derive(self.settings.seed, arm.repeat, step, "train")
-        x, sets = self.domain.x[arm.measured], {}
-        for target in self.goals.targets:
-            labels = self.study.data.results[target].to_numpy()[arm.measured]
-            if can_learn_from(labels):
-                sense = senses.get(target, 0)
-                sets[target] = TrainingSet(self.domain, x, labels, seed=seed, sense=sense)
-        return sets
+    def _state(self, arm: Arm) -> State:
+        """The only place where results reach a choice. It is the state of a user's campaign."""
+        measured, table = np.sort(arm.measured), self.study.data.results
+        results = {name: table[name].to_numpy()[measured] for name in self.goals.targets}
+        rows = Rows.revealed(self.domain.x, measured, results, "regression")
+        problem = replace(self.study.data.problem, goals=self.goals)
+        seeds = Seeds.of(campaign_seed(self.settings.seed, arm.repeat), rows)
+        strategy = self.strategies[arm.strategy]
+        return State(problem, self.settings, strategy, self.domain, rows, seeds)
 
-    def _fit(self, arms: Sequence[Arm], step: int, *, network: bool) -> list[dict[str, Surrogate]]:
-        """Each arm's surrogates by target, all from one stack."""
-        revealed = [self._reveal(arm, step) for arm in arms]
-        sets = [own for by_target in revealed for own in by_target.values()]
-        seed = derive(self.settings.seed, step)
-        fitted = iter(fit_surrogates(sets, self.settings, needs_network=network, mask_seed=seed))
-        return [{target: next(fitted) for target in by_target} for by_target in revealed]
-
-    def _choose(self, arm: Arm, step: int, surrogates: dict[str, Surrogate], fit: float) -> None:
-        began, x = clock(self.study.device), self.domain.x
-        pool = np.setdiff1d(np.arange(len(x)), arm.measured)
-        state = Round(
-            domain=self.domain,
-            candidates=x[pool],
-            measured=x[arm.measured],
-            pending=x[:0],
-            failed=x[:0],
-            surrogates=surrogates,
-            seed=derive(self.settings.seed, arm.repeat, step, "select"),
-            goals=self.goals,
+    def _fit(self, kind: str, places: list[int]) -> list[tuple[State, float]]:
+        """These arms' states, fitted in one stack, each with its share of the seconds."""
+        states, began = (
+            [self._state(self.arms[place]) for place in places],
+            clock(self.study.device),
         )
-        count = min(self.batch, self.most - len(arm.measured))
-        picks = choose_batch(state, self.strategies[arm.strategy], self.settings, count)
-        seconds = clock(self.study.device) - began
-        if self.settings.active.estimates and self._has_prospects(arm, surrogates):
-            from dal.active.prospects import expected_gain
-
-            arm.history[-1]["expected_gain"] = float(expected_gain(state))
-        arm.measured = np.concatenate([arm.measured, pool[picks.rows.numpy()]])
-        self._record(arm, select_seconds=seconds, train_seconds=fit)
-
-    def _has_prospects(self, arm: Arm, surrogates: dict[str, Surrogate]) -> bool:
-        """A gain needs one objective, a model of every target, and a best row to improve on."""
-        modelled = len(surrogates) == len(self.goals.targets)
-        return modelled and len(self.goals.objectives) == 1 and arm.history[-1]["gain_left"] >= 0
+        states = states if kind == "inputs" else fit(states)
+        seconds = (clock(self.study.device) - began) / len(states)
+        return [(state, seconds) for state in states]
 
     def _record(self, arm: Arm, **seconds: float) -> None:
         line = {"round": len(arm.history), "n_train": len(arm.measured)}
@@ -208,7 +178,9 @@ class Search:
         )
 
 
-_SENSES = {"maximize": 1, "minimize": -1, "match": 0}
+def campaign_seed(seed: int, repeat: int) -> int:
+    """The seed with which a `Campaign` picks what this repeat does, from the same start."""
+    return derive(seed, repeat, "campaign")
 
 
 def _fixed_batch(study: Study) -> float | None:
@@ -223,17 +195,13 @@ def _fixed_batch(study: Study) -> float | None:
 
 
 def goals_of(study: Study) -> Goals:
-    """The study's goals, with each column spelt as its table spells it."""
     data = study.data
-    goals = parse_goals(**data.goals)
-    if not goals.objectives:
+    if not data.problem.goals.objectives:
         raise SettingError(
             f"{data.name} has no goal to search for. Give one, such as "
             f"dataset.maximize={data.results.columns[0]}."
         )
-    target = study.settings.dataset.target
-    typed = dict.fromkeys([target, *goals.targets] if target else goals.targets)
-    return goals.renamed(dict(zip(typed, data.results, strict=False)))
+    return data.problem.goals
 
 
 def _play(study: Study, goals: Goals) -> None:
@@ -255,4 +223,5 @@ def repeats(study: Study) -> None:
 
 def first_goal(study: Study) -> None:
     """Search by the first objective alone, as tools for one objective do."""
-    _play(study, goals_of(study).first())
+    goals = goals_of(study)
+    _play(study, replace(goals, objectives=goals.objectives[:1]))

@@ -5,7 +5,7 @@ import json
 import logging
 import platform
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from importlib.metadata import version
@@ -20,12 +20,13 @@ from filelock import FileLock, Timeout
 
 from dal import files, progress
 from dal.arrays import Arrays
+from dal.configs import defaults_digest
 from dal.errors import FolderError
-from dal.experiments.migration import as_first_release, is_from_first_release
-from dal.report.runs import FORMAT, Run, flatten
+from dal.report.runs import FORMAT, Run, flatten, stored_settings
 from dal.seeds import derive
-from dal.settings import RunSettings
+from dal.settings import RunSettings, changed
 from dal.tables.writing import csv_text
+from dal.words import comma_list
 
 _MAY_CHANGE = ("out", "device", "train.cuda_graph")
 _LOCK = ".lock"
@@ -120,13 +121,23 @@ class RunFolder:
         return [self.path / f"{name}.csv" for name in self._tables]
 
 
-def settings_to_resume(path: Path, settings: RunSettings) -> RunSettings:
-    """The settings themselves, unless `path` holds a run that release 0.1.0 began."""
+def settings_to_resume(path: Path, settings: RunSettings, typed: Collection[str]) -> RunSettings:
+    """The settings to run with: those stored in `path`, if a run began there under other defaults.
+
+    The keys that the command `typed` are never replaced, so a change to one is still refused.
+    """
     if not (path / "run.json").is_file():
         return settings
     run = Run.open(path)
-    old = run.record.get("migrated") or is_from_first_release(run.config)
-    return as_first_release(settings, run.config) if old else settings
+    if run.record.get("defaults") == defaults_digest():
+        return settings
+    asked = {*_MAY_CHANGE, "experiment", *typed, *(f"{group}.name" for group in typed)}
+    now, stored = flatten(asdict(settings)), flatten(asdict(stored_settings(run.config)))
+    kept = {key: value for key, value in stored.items() if key not in asked and now[key] != value}
+    if kept:
+        changes = comma_list([f"{key}={value}" for key, value in kept.items()])
+        progress.notice(f"{path} keeps the settings that it began with: {changes}.")
+    return changed(settings, kept)
 
 
 def _config_text(settings: RunSettings) -> str:
@@ -176,8 +187,6 @@ def _holds_something(path: Path, settings: RunSettings) -> bool:
 def _running(folder: RunFolder, settings: RunSettings) -> Iterator[None]:
     for draft in folder.path.rglob(f"{files.DRAFT_PREFIX}*"):
         draft.unlink()
-    if folder.record.get("migrated"):
-        folder.write_record()  # before config.yaml stops showing where the run began
     files.write(folder.path / "config.yaml", _config_text(settings))
     folder.write_record(status="running", error=None)
     notices = _Notices(folder.record["notices"])
@@ -197,14 +206,14 @@ def _running(folder: RunFolder, settings: RunSettings) -> Iterator[None]:
 def _record(path: Path, settings: RunSettings) -> dict[str, Any]:
     if (path / "run.json").is_file():
         run = Run.open(path)
-        before, now = flatten(run.config), flatten(asdict(settings))
+        before, now = flatten(asdict(stored_settings(run.config))), flatten(asdict(settings))
         differences = [
             f"{key} was {value} and is now {now.get(key)}"
             for key, value in before.items()
             if key not in _MAY_CHANGE and now.get(key) != value
         ]
         if not differences:
-            return run.record | ({"migrated": True} if is_from_first_release(run.config) else {})
+            return run.record
         if run.record["status"] != "failed" or _has_results(path):
             raise FolderError(
                 f"{path} holds a run with other settings: {'; '.join(differences[:8])}. "
@@ -214,6 +223,7 @@ def _record(path: Path, settings: RunSettings) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "status": "running",
+        "defaults": defaults_digest(),
         "versions": {"python": platform.python_version(), **{p: version(p) for p in packages}},
         "data": {},
         "left_out": {},

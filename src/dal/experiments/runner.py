@@ -1,7 +1,7 @@
 """A run: its protocol on every data set and variant, written into one folder."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +14,7 @@ from dal.experiments.folder import open_run, settings_to_resume
 from dal.experiments.study import Study, strategy_of
 from dal.nets.device import pick_device
 from dal.settings import RunSettings
+from dal.surrogates.fitting import check_surrogate
 from dal.tutor.samplers import candidates
 
 
@@ -34,9 +35,12 @@ PROTOCOLS: dict[str, Callable[[Study], object]] = {
 }
 
 
-def run(settings: RunSettings, out: Path, *, worker: int = 0) -> None:
-    """Begin the run in `out`, or carry it on. Workers of a sweep take the GPUs in turn."""
-    settings = settings_to_resume(out, settings)
+def run(settings: RunSettings, out: Path, *, typed: Sequence[str] = (), worker: int = 0) -> None:
+    """Begin the run in `out`, or carry it on.
+
+    `typed` are the keys that the command set. Workers of a sweep take the GPUs in turn.
+    """
+    settings = settings_to_resume(out, settings, typed)
     protocol = look_up(PROTOCOLS, settings.protocol, "protocol")
     variants = settings.expanded()
     names = list(dict.fromkeys(settings.datasets)) or [settings.dataset.name]
@@ -46,6 +50,7 @@ def run(settings: RunSettings, out: Path, *, worker: int = 0) -> None:
         for strategy in variant.strategies:
             strategy_of(variant, strategy)
         candidates(variant.sampler)
+        check_surrogate(variant)
     device = pick_device(settings.device, worker)
     with open_run(out, replace(settings, out=str(out))) as folder:
         if folder.finished:

@@ -13,7 +13,7 @@ from dal.experiments.folder import RunFolder
 from dal.settings import RunSettings
 
 
-def strategy_of(settings: RunSettings, name: str) -> Strategy:
+def strategy_of(settings: RunSettings, name: str) -> str | Strategy:
     """A user's own is sought beside their table."""
     path = settings.dataset.path
     return find_strategy(name, [Path(path).expanduser().parent] if path else [])
@@ -31,7 +31,7 @@ class Study:
     def part(self) -> str:
         return f"{self.data.name} {self.variant}".strip()
 
-    def strategy(self, name: str) -> Strategy:
+    def strategy(self, name: str) -> str | Strategy:
         return strategy_of(self.settings, name)
 
     def tagged(self, table: pd.DataFrame, first: Iterable[str]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 from dal.features.categories import Category, as_names
 from dal.features.encoder import Encoder
 from dal.features.layout import snapped
-from dal.features.numbers import Number, as_numbers
+from dal.features.numbers import as_numbers
 from dal.tables.table import Table
 
 
@@ -29,11 +29,8 @@ def decode(x: np.ndarray, encoder: Encoder, real: pd.DataFrame) -> pd.DataFrame:
             names = pd.Series(originals[column.levels].to_numpy()[block.argmax(1)])
             columns[column.name] = names.where(block.any(1)).infer_objects()
             continue
-        assert isinstance(column, Number)
-        scaled = x[:, at].astype(float)
-        values = (np.sinh(scaled) if column.squashed else scaled) * column.scale + column.centre
-        cells = pd.Series(like_real(values, as_numbers(seen)))
-        cells = cells.mask(x[:, at + 1] > 0) if column.gaps else cells
+        values = column.decode(x[:, at : at + column.width], as_numbers(seen))
+        cells = pd.Series(like_real(values, as_numbers(seen))).mask(np.isnan(values))
         if column.kind == "date":
             cells = pd.to_datetime(cells, unit="D").dt.round("s")
         elif column.kind == "time":

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
+from dal.features.column import Column
 from dal.features.numbers import Number
-from dal.features.schema import Column, Schema, column_from
+from dal.features.schema import Schema, column_from
 
 MAX_WIDTH = 20_000
 MAX_RAMPS = 320

@@ -10,8 +10,7 @@ import pandas as pd
 from dal import progress
 from dal.errors import DataError, SettingError
 from dal.features import set_aside
-from dal.features.molecules import has_rdkit
-from dal.features.smiles import looks_like_smiles, read_smiles
+from dal.features.smiles import has_rdkit, looks_like_smiles, read_smiles
 from dal.tables.cells import MISSING_NUMBER, TEXT, as_text, parse
 from dal.tables.levels import one_spelling
 from dal.tables.ours import failed_by_status, written_by_us

@@ -1,41 +1,21 @@
-"""Columns of molecules, given as SMILES. RDKit, the extra `chem`, is imported on first use."""
+"""Columns of molecules, which kernels and networks know by their fingerprints."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
-from importlib.util import find_spec
-from typing import Any
+from functools import cached_property
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
-from dal.errors import MissingExtraError
-from dal.features.fingerprints import tanimoto, unary_keys
+from dal.features.categories import same_level
+from dal.features.fingerprints import KINDS, tanimoto, unary_keys
+from dal.features.smiles import parse_smiles, read_smiles
+from dal.tables.cells import as_text
+from dal.tables.table import Table
 
 FOLDED_BITS = 1024
+FEW_MOLECULES = 30  # a column of no more is a list of reagents, and their identity counts too
 CACHED_FINGERPRINTS = 100_000
-
-
-@cache
-def has_rdkit() -> bool:
-    return find_spec("rdkit") is not None
-
-
-def parse_smiles(smiles: str) -> Any:
-    """RDKit's molecule, or None if the text is no SMILES."""
-    if not has_rdkit():
-        raise MissingExtraError("A column of SMILES", "chem")
-    from rdkit import Chem, rdBase
-
-    with rdBase.BlockLogs():
-        return Chem.MolFromSmiles(smiles) if len(smiles.split()) == 1 else None
-
-
-def canonical_smiles(smiles: str) -> str | None:
-    """The one spelling of a molecule, or None if the text is no SMILES."""
-    molecule = parse_smiles(smiles)
-    from rdkit import Chem
-
-    return None if molecule is None else Chem.MolToSmiles(molecule)
 
 
 @dataclass(frozen=True)
@@ -47,6 +27,11 @@ class Molecule:
 
     name: str
     bits: int = FOLDED_BITS
+
+    kind: ClassVar = "molecule"
+    ordered: ClassVar = False
+    exported_as: ClassVar[Literal["number", "level"] | None] = None
+    known_channels: ClassVar[tuple[str, ...]] = ("level", *KINDS)
 
     @cached_property
     def smiles(self) -> list[str]:
@@ -71,12 +56,21 @@ class Molecule:
             self._fingerprints[key] = unary_keys(parse_smiles(self.smiles[int(number)]), kind)
         return self._fingerprints[key]
 
-    def similarity(self, first: np.ndarray, second: np.ndarray, kind: str) -> np.ndarray:
-        """Tanimoto's, between each of the `first` molecules and each of the `second`."""
+    def channels(self, values: np.ndarray) -> list[str]:
+        few = len(np.unique(values[~np.isnan(values)])) <= FEW_MOLECULES
+        return ["level", KINDS[0]] if few else list(KINDS)
+
+    def similarity(self, first: np.ndarray, second: np.ndarray, channel: str) -> np.ndarray:
+        """Identity, or the Tanimoto similarity of a kind of fingerprint."""
+        if channel == "level":
+            return same_level(first, second)
         left, rows = np.unique(first, return_inverse=True)
         right, columns = np.unique(second, return_inverse=True)
-        fingerprints = ([self.fingerprint(one, kind) for one in own] for own in (left, right))
+        fingerprints = ([self.fingerprint(one, channel) for one in own] for own in (left, right))
         return tanimoto(*fingerprints)[rows][:, columns]
+
+    def parse(self, table: Table, cells: pd.Series) -> pd.Series:
+        return read_smiles(as_text(cells, table.spelling), table.spelling)
 
     def read(self, column: pd.Series) -> np.ndarray:
         """Each cell's position in `smiles`, or NaN."""
@@ -87,6 +81,18 @@ class Molecule:
                 self.smiles.append(text)
         return np.array([*(self._numbers[text] for text in distinct), np.nan])[codes]
 
+    def text(self, value: float) -> str:
+        return self.smiles[int(value)]
+
+    def unfamiliar(self, column: pd.Series) -> str | None:
+        return None
+
+    def fault(self) -> str | None:
+        return None
+
+    def fitted_to(self, values: np.ndarray) -> "Molecule":
+        return self
+
     @property
     def width(self) -> int:
         return self.bits
@@ -95,3 +101,9 @@ class Molecule:
         """Fill `out`, (rows, width), which holds zeros."""
         for row, number in zip(out, values, strict=True):
             row[self.fingerprint(number) % self.bits] = 1
+
+    def decode(self, encoded: np.ndarray, real: np.ndarray) -> np.ndarray:
+        molecules = np.unique(real)
+        centres = np.zeros((len(molecules), self.bits), np.float32)
+        self.encode(molecules, centres)
+        return molecules[(centres.sum(1) - 2 * encoded @ centres.T).argmin(1)]

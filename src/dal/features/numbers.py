@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
+from dal.tables.cells import has_percents, parse
+from dal.tables.table import Table
 
 RAMP = 0.5  # the height of each step of the piecewise linear encoding
 
@@ -39,6 +42,10 @@ class Number:
     squashed: bool = False
     knots: list[float] = field(default_factory=list)
 
+    ordered: ClassVar = True
+    exported_as: ClassVar[Literal["number", "level"] | None] = "number"
+    known_channels: ClassVar[tuple[str, ...]] = ("gap",)
+
     @classmethod
     def fit(cls, column: pd.Series) -> "Number":
         values = as_numbers(column)
@@ -67,8 +74,57 @@ class Number:
             self, centre=float(median), scale=float(scale), squashed=len(levels) > 2, knots=knots
         )
 
+    def parse(self, table: Table, cells: pd.Series) -> pd.Series:
+        if self.kind == "number":
+            numbers = parse(cells, table.spelling, strict=True)
+            # A model that learned from shares, such as 0.85, is given 85% as a share too.
+            shares = has_percents(cells) and numbers.abs().max() > 20 * max(self.high, -self.low)
+            return numbers / 100 if shares and self.high <= 2 else numbers
+        values = parse(cells, replace(table.spelling, times=self.kind == "time"))
+        dtype = np.dtype({"date": "datetime64[us]", "time": "timedelta64[us]"}[self.kind])
+        if not values.count():
+            return pd.Series(pd.NaT, index=cells.index, dtype=dtype)
+        if values.dtype.kind != dtype.kind:
+            raise DataError(
+                f"Column {self.name!r} of {table.sheet.where} must hold a {self.kind} in each cell."
+            )
+        return values
+
     def read(self, column: pd.Series) -> np.ndarray:
         return as_numbers(column)
+
+    def text(self, value: float) -> str:
+        return f"{value:g}"
+
+    def unfamiliar(self, column: pd.Series) -> str | None:
+        """Numbers beyond the range that was seen by more than half its length."""
+        numbers, margin = as_numbers(column), (self.high - self.low) / 2
+        far = (numbers < self.low - margin) | (numbers > self.high + margin)
+        if not far.any():
+            return None
+        seen = f" ({self.low:g} to {self.high:g})" * (self.kind == "number")
+        return (
+            f"{far.sum():,} rows lie far outside what the model saw{seen}, such as "
+            f"{column[far].iloc[0]}. Do not trust their predictions."
+        )
+
+    def fault(self) -> str | None:
+        if self.kind not in ("number", "date", "time"):
+            return f"kind cannot be {self.kind!r}"
+        sound = self.scale > 0 and self.low <= self.high
+        return None if sound else f"column {self.name!r} has an impossible scale or range"
+
+    def fitted_to(self, values: np.ndarray) -> "Number":
+        if np.isnan(values).all():
+            return self
+        return replace(self, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
+
+    def channels(self, values: np.ndarray) -> list[str]:
+        return ["gap"] if 0 < np.isnan(values).sum() < len(values) else []
+
+    def similarity(self, first: np.ndarray, second: np.ndarray, channel: str) -> np.ndarray:
+        """1 if both cells are empty, or neither is."""
+        return np.isnan(first)[:, None] == np.isnan(second)
 
     @property
     def width(self) -> int:
@@ -86,3 +142,8 @@ class Number:
             mean_ramp = 1 - (index + 0.5) / (len(self.knots) - 1)
             ramp = np.clip((values - low) / (high - low), 0, 1)
             out[:, 1 + self.gaps + index] = RAMP * (ramp - mean_ramp)
+
+    def decode(self, encoded: np.ndarray, real: np.ndarray) -> np.ndarray:
+        scaled = encoded[:, 0].astype(float)
+        values = (np.sinh(scaled) if self.squashed else scaled) * self.scale + self.centre
+        return np.where(encoded[:, 1] > 0, np.nan, values) if self.gaps else values

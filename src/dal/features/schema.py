@@ -6,18 +6,19 @@ position in the column's list. An empty cell or an unknown category is NaN.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
 from dal.features.categories import Category
+from dal.features.column import Column
 from dal.features.molecules import Molecule
 from dal.features.numbers import Number
 
-Column = Number | Category | Molecule
+KINDS: list[type[Column]] = [Category, Molecule, Number]
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ class Schema:
         return x
 
 
-def column_from(fields: dict[str, Any]) -> Column:
-    """The inverse of `dataclasses.asdict`."""
-    if "levels" in fields:
-        return Category(**fields)
-    return Molecule(**fields) if "bits" in fields else Number(**fields)
+def column_from(stored: dict[str, Any]) -> Column:
+    """The inverse of `dataclasses.asdict`. A kind is known by the names of its fields."""
+    for kind in KINDS:
+        if stored.keys() <= {own.name for own in fields(cast(Any, kind))}:
+            return kind(**stored)
+    raise ValueError(f"no kind of column has the fields {', '.join(stored)}")

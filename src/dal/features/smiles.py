@@ -1,12 +1,14 @@
 """Recognising a column of SMILES, and giving each molecule its one spelling."""
 
 import re
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
 
 import pandas as pd
 
 from dal import progress
-from dal.errors import DataError
-from dal.features.molecules import canonical_smiles, has_rdkit, parse_smiles
+from dal.errors import DataError, MissingExtraError
 from dal.tables.cells import TEXT, Spelling, place
 
 _ATOM = r"\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
@@ -14,6 +16,29 @@ _SMILES = re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\().%\d])*")
 _STRUCTURE = re.compile(r"[=#(\[]|[a-zC]1.*1")  # a bond, a branch, a charge or a ring
 _SAMPLE = 50
 _MOST = 0.7
+
+
+@cache
+def has_rdkit() -> bool:
+    return find_spec("rdkit") is not None
+
+
+def parse_smiles(smiles: str) -> Any:
+    """RDKit's molecule, or None if the text is no SMILES."""
+    if not has_rdkit():
+        raise MissingExtraError("A column of SMILES", "chem")
+    from rdkit import Chem, rdBase
+
+    with rdBase.BlockLogs():
+        return Chem.MolFromSmiles(smiles) if len(smiles.split()) == 1 else None
+
+
+def canonical_smiles(smiles: str) -> str | None:
+    """The one spelling of a molecule, or None if the text is no SMILES."""
+    molecule = parse_smiles(smiles)
+    from rdkit import Chem
+
+    return None if molecule is None else Chem.MolToSmiles(molecule)
 
 
 def looks_like_smiles(text: pd.Series) -> bool:

@@ -17,7 +17,7 @@ from dal.arrays import Arrays
 from dal.errors import FolderError
 from dal.models.records import require, require_finite
 
-FORMAT = 2
+FORMAT = 3
 RECORD, WEIGHTS = FILES = ("model.json", "model.safetensors")
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, safetensors.SafetensorError)
 

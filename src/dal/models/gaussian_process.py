@@ -10,26 +10,27 @@ import torch
 
 from dal.arrays import Arrays
 from dal.features.categories import Category
-from dal.features.fingerprints import KINDS
-from dal.features.molecules import Molecule, parse_smiles
-from dal.features.numbers import Number
-from dal.features.schema import Column, Schema
+from dal.features.column import Column
+from dal.features.molecules import Molecule
+from dal.features.schema import Schema
+from dal.features.smiles import parse_smiles
 from dal.models.prediction import Prediction
-from dal.models.records import columns_from, has_type, require, scores_from
+from dal.models.records import columns_from, has_type, require, scores_from, typed
 from dal.nets.costs import Cost
 from dal.surrogates.gp.inputs import KernelInputs, Scaling
 from dal.surrogates.gp.kernel import Kernel
 from dal.surrogates.gp.mixture import LabelWarp, Mixture
-
-_CHANNELS = {Number: ("gap",), Category: ("level",), Molecule: ("level", *KINDS)}
+from dal.surrogates.gp.readout import Readout
+from dal.surrogates.protocol import LEVEL
+from dal.surrogates.transform import Transform
 
 
 @dataclass(frozen=True)
 class GaussianProcessModel:
-    """The half-width of an interval is `factor` times the predictive deviation."""
+    """`readout` turns the mixture's latent moments into predictions and intervals."""
 
     mixture: Mixture
-    factor: float
+    readout: Readout
     scores: dict[str, Any]
     kind = "gaussian_process"
     classes = None
@@ -37,10 +38,10 @@ class GaussianProcessModel:
 
     @classmethod
     def of(
-        cls, mixture: Mixture, schema: Schema, factor: float, scores: dict[str, Any]
+        cls, mixture: Mixture, schema: Schema, readout: Readout, scores: dict[str, Any]
     ) -> "GaussianProcessModel":
         """A copy on the CPU, as it would be loaded. `schema` gives the ranges to record."""
-        fitted = cls(mixture, float(factor), scores)
+        fitted = cls(mixture, readout, scores)
         columns = [Molecule(c.name) if isinstance(c, Molecule) else c for c in schema.columns]
         return cls._assemble(fitted.record()["target"], columns, fitted.arrays(), scores)
 
@@ -61,8 +62,7 @@ class GaussianProcessModel:
 
     def predict(self, x: np.ndarray) -> Prediction:
         """For a schema's matrix, (rows, columns)."""
-        moments = self.mixture.moments(x)
-        return Prediction(moments.mean, self.factor * moments.deviation)
+        return Prediction(*self.readout(self.mixture, x))
 
     def record(self) -> dict[str, Any]:
         mixture = self.mixture
@@ -74,7 +74,8 @@ class GaussianProcessModel:
         target = {
             "low": mixture.label_warp.low,
             "span": mixture.label_warp.span,
-            "interval_factor": self.factor,
+            "interval_factor": self.readout.factor,
+            "transform": {key: float(value) for key, value in vars(self.readout.transform).items()},
             "numbers": mixture.inputs.numbers,
             "channels": [list(channel) for channel in mixture.inputs.channels],
             "smiles": smiles,
@@ -101,6 +102,9 @@ class GaussianProcessModel:
         arrays = self._small_arrays()
         arrays["root"] = self.mixture.root.cpu().numpy()[:, rows, columns]
         arrays["empty"] = np.isnan(self.mixture.x)
+        if len(self.readout.misses):
+            outliers = self.readout.rows, self.readout.misses, self.readout.reaches
+            arrays["outliers"] = np.array(outliers, dtype=float)
         return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
     @classmethod
@@ -144,7 +148,17 @@ class GaussianProcessModel:
             alpha=tensor("alpha"),
             root=torch.from_numpy(root),
         )
-        return cls(mixture, target["interval_factor"], scores)
+        rows, misses, reaches = arrays.get("outliers", np.zeros((3, 0)))
+        transform, factor = (
+            typed(Transform(**target.get("transform", {}))),
+            target["interval_factor"],
+        )
+        require(
+            transform.scale and 0 < transform.nearest <= transform.farthest,
+            "its transform cannot be",
+        )
+        readout = Readout(transform, factor, LEVEL, rows.astype(int), misses, reaches)
+        return cls(mixture, readout, scores)
 
 
 def _check_target(target: Mapping[str, Any], columns: list[Column], arrays: Arrays) -> None:
@@ -158,8 +172,8 @@ def _check_target(target: Mapping[str, Any], columns: list[Column], arrays: Arra
         and len(set(numbers)) == len(arrays["fill"])
         and len(channels) == arrays["effects"].shape[1]
         and has_type(numbers, list[int])
-        and all(isinstance(columns[index], Number) for index in numbers)
-        and all(kind in _CHANNELS[type(columns[index])] for index, kind in channels),
+        and all(columns[index].ordered for index in numbers)
+        and all(kind in columns[index].known_channels for index, kind in channels),
         "its columns do not fit its weights",
     )
     for index, column in enumerate(columns):

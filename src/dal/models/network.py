@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from dal.arrays import Arrays
+from dal.features.column import Column
 from dal.features.encoder import Encoder
-from dal.features.schema import Column
 from dal.features.targets import ClassificationTarget, RegressionTarget, Target, target_from
 from dal.models.prediction import Prediction
 from dal.models.records import columns_from, require, scores_from, typed

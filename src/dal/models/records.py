@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import fields
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from dal.features.categories import Category
-from dal.features.numbers import Number
-from dal.features.schema import Column, column_from
+from dal.features.column import Column
+from dal.features.schema import column_from
 
 T = TypeVar("T")
 
@@ -35,9 +35,10 @@ def has_type(value: Any, annotation: Any) -> bool:
 
 def typed(instance: T) -> T:
     """The dataclass, once each field is seen to have its declared type."""
-    for name, annotation in get_type_hints(type(instance)).items():
+    annotations = get_type_hints(type(instance))
+    for name in (own.name for own in fields(cast(Any, instance))):
         value = getattr(instance, name)
-        require(has_type(value, annotation), f"{name} cannot be {value!r:.40}")
+        require(has_type(value, annotations[name]), f"{name} cannot be {value!r:.40}")
     return instance
 
 
@@ -45,12 +46,7 @@ def columns_from(record: Mapping[str, Any]) -> list[Column]:
     columns = [typed(column_from(fields)) for fields in record["columns"]]
     require(len({column.name for column in columns}) == len(columns) > 0, "its columns repeat")
     for column in columns:
-        if isinstance(column, Number):
-            sound = column.scale > 0 and column.low <= column.high
-            require(sound, f"column {column.name!r} has an impossible scale or range")
-            require(column.kind in ("number", "date", "time"), f"kind cannot be {column.kind!r}")
-        elif isinstance(column, Category):
-            require(len(set(column.levels)) == column.width, f"levels of {column.name!r} repeat")
+        require(not column.fault(), str(column.fault()))
     return columns
 
 

@@ -4,24 +4,23 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
 from dal.arrays import Arrays, nest, unnest
 from dal.errors import FolderError
 from dal.features.schema import Schema
+from dal.models.bundle import Bundle, TargetModel
 from dal.models.folder import DAMAGE, read_folder, write_folder
 from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import NetworkModel
 from dal.models.prediction import prediction_columns
 from dal.models.records import has_type, require
 from dal.models.summary import describe_target
-from dal.nets.costs import Cost
 from dal.nets.device import neutral_torch
 from dal.settings import DatasetSettings
 
-TargetModel = NetworkModel | GaussianProcessModel
 _KINDS: dict[str, type[TargetModel]] = {
     "network": NetworkModel,
     "gaussian_process": GaussianProcessModel,
@@ -29,7 +28,7 @@ _KINDS: dict[str, type[TargetModel]] = {
 
 
 @dataclass(frozen=True)
-class SavedModel:
+class SavedModel(Bundle):
     """A fitted model that needs no campaign. `Campaign.fit` and `dal.load` give one.
 
     Attributes:
@@ -42,24 +41,12 @@ class SavedModel:
     ['rate']
     """
 
-    targets: Mapping[str, TargetModel]
     reading: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def schema(self) -> Schema:
-        """The input columns."""
-        return Schema(next(iter(self.targets.values())).columns)
 
     @property
     def scores(self) -> dict[str, Any]:
         """The first target's errors, such as `expected_error` and a constant's `guess_error`."""
         return next(iter(self.targets.values())).scores
-
-    @property
-    def cost(self) -> Cost:
-        """The parameters, and the FLOPs for a row, of all targets together."""
-        costs = [model.cost for model in self.targets.values()]
-        return Cost(sum(cost.params for cost in costs), sum(cost.flops for cost in costs))
 
     def predict(self, rows: pd.DataFrame | str | PathLike[str]) -> pd.DataFrame:
         """Predict for new rows. New categories and far values get a notice.
@@ -139,7 +126,7 @@ class SavedModel:
         >>> "void rate_predict(" in pathlib.Path("rate.h").read_text()
         True
         """
-        from dal.models.export import export, format_of
+        from dal.models.export.writing import export, format_of
 
         target = Path(path).expanduser()
         export(self, target, format_of(target), prefix=prefix)
@@ -151,7 +138,7 @@ def _record(name: str, model: TargetModel) -> dict[str, Any]:
         "task": "regression" if model.classes is None else "classification",
         "target_name": name,
         **model.record(),
-        "columns": [asdict(column) for column in model.columns],
+        "columns": [asdict(cast(Any, column)) for column in model.columns],
         "scores": model.scores,
         **model.cost._asdict(),
     }

@@ -1,22 +1,16 @@
 """What `dal fit` says of a model: its kind, its size, and the error to expect."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from dal.models.saved import TargetModel
+from dal.models.bundle import TargetModel
+from dal.words import caution_on_reach, error_text
 
 MATCH = 1.05  # a student matches its surrogate if its error is at most this many times as large
 
 
-def error_text(error: float, *, classes: bool) -> str:
-    return f"accuracy {1 - error:.1%}" if classes else f"RMSE {error:.3g}"
-
-
-def describe_target(name: str, model: "TargetModel") -> str:
+def describe_target(name: str, model: TargetModel) -> str:
     scores, (params, flops) = model.scores, model.cost
 
     def text(key: str) -> str:
-        return error_text(scores[key], classes=model.classes is not None)
+        return error_text(scores[key], "regression" if model.classes is None else "classification")
 
     if model.classes is None and scores.get("guess_error") == 0:
         return f"Model of {name!r}: a constant, since all {scores['labels']:,} labels are equal."
@@ -27,6 +21,7 @@ def describe_target(name: str, model: "TargetModel") -> str:
         f"Held-out rows suggest {text('expected_error')} on new ones."
         + (f" A constant guess has {text('guess_error')}." if "guess_error" in scores else ""),
     ]
+    lines += caution_on_reach(scores.get("unreached", 0.0))
     if "surrogate_error" in scores:
         matches = scores["expected_error"] <= MATCH * scores["surrogate_error"]
         surrogate = f"the surrogate, which has {text('surrogate_error')}"

@@ -1,4 +1,4 @@
-"""What the page of a campaign shows, as plain data. `dal.campaign.explain` computes it."""
+"""What the page of a campaign shows, as plain data. `dal.analysis.explanation` computes it."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from dal.features.molecules import parse_smiles
+from dal.errors import SettingError
+from dal.features.smiles import parse_smiles
 from dal.report.explanation import Explanation
 
+SUFFIXES = (".html", ".htm")
 _MARK = b'<meta name="generator" content="dal explain">'
 
 
@@ -70,3 +72,11 @@ def page(explanation: Explanation) -> str:
 def notebook_view(explanation: Explanation) -> str:
     """Its styles reach nothing outside it, and it draws no plot, so that a cell shows quickly."""
     return _template("explanation_notebook.jinja").render(explanation=explanation)
+
+
+def check_page_path(path: Path, *, force: bool) -> None:
+    """A page replaces an earlier one, and any other file only by `force`."""
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        raise SettingError(f"The page must be a file that ends in .html, and {path} is not.")
+    if path.exists() and not force and not is_our_page(path):
+        raise SettingError(f"{path} is not a page that dal wrote. Move it, or choose another name.")

@@ -1,65 +1,15 @@
-"""Whether a finished run's tables are whole, and whether a report's files are ours to replace."""
+"""Writing a report's files without replacing any of the user's."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import pandas as pd
 
 from dal import files
 from dal.errors import FolderError
 
-if TYPE_CHECKING:
-    from dal.report.runs import Run
-
 PAGE = "report.html"
 _TITLE = b"<title>dal report</title>"
 _WRITTEN = ".report.sha256"  # a line for each file that a report has written in this folder
-
-# Besides metrics.csv, by protocol.
-_TABLES = {
-    "active": ["picks"],
-    "dolan_more": ["picks"],
-    "uncertainty": ["picks", "uncertainty"],
-    "tutor": ["details"],
-    "pictures": ["tsne"],
-    "active_tutor": ["picks", "tutored"],
-}
-
-
-def find_damage(run: "Run") -> str | None:
-    """What is wrong with the tables of a finished run. Its record has their digests, if recent."""
-    digests = run.record.get("tables")
-    names = digests or [f"{n}.csv" for n in ("metrics", *_TABLES.get(run.config["protocol"], []))]
-    for name in names:
-        path = run.path / name
-        if not path.is_file():
-            return f"{name} is gone"
-        if digests and files.digest(path) != digests[name]:
-            return f"{name} is not as the run wrote it"
-        if not digests and not path.read_bytes().endswith(b"\n"):
-            return f"{name} is cut short"
-    return "metrics.csv is cut short" if not digests and _lacks_lines(run) else None
-
-
-def _lacks_lines(run: "Run") -> bool:
-    """Every repeat of every study has lines, and so has every round in which rows were picked."""
-    metrics, config = run.table("metrics"), run.config
-    repeats = metrics.groupby([key for key in ("dataset", "variant", "repeat") if key in metrics])
-    studies = len(run.record["data"]) * max(1, len(config.get("variants") or ()))
-    varied = "repeats" in json.dumps(config.get("variants"))
-    if repeats.ngroups < studies * (1 if varied else config["repeats"]):
-        return True
-    if config["protocol"] == "tutor":
-        unpruned = config["tutor"]["shrink"] == "none" or "none" in json.dumps(config["variants"])
-        return bool(metrics["model"].iloc[-1] not in ("dnn3", *["dnn2"] * unpruned))
-    picks: pd.DataFrame = run.table("picks")
-    if picks.empty:
-        return False
-    rounds = picks.drop(columns="row").drop_duplicates()
-    return len(rounds.merge(metrics[rounds.columns].drop_duplicates())) < len(rounds)
 
 
 def _refusal(path: Path) -> FolderError:

@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import yaml
 
+from dal import files
 from dal.errors import FolderError
-from dal.report.integrity import find_damage
+from dal.settings import RunSettings, changed
 
 FORMAT = 1
 
@@ -19,7 +20,19 @@ _POOLED = (
     *("seed", "repeats", "out", "device", "datasets", "dataset.name", "dataset.path"),
     *("strategy.name", "baselines"),
 )
+# What a run did before these keys existed.
+_BEFORE_SURROGATES = {"surrogate.name": "network", "model.form": "fixed", "tutor.refit": False}
 _NAMES = ("dataset", "variant", "strategy", "model", "sampler", "goal")
+
+# Besides metrics.csv, by protocol.
+_TABLES = {
+    "active": ["picks"],
+    "dolan_more": ["picks"],
+    "uncertainty": ["picks", "uncertainty"],
+    "tutor": ["details"],
+    "pictures": ["tsne"],
+    "active_tutor": ["picks", "tutored"],
+}
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -31,6 +44,12 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         else:
             flat[f"{prefix}{key}"] = value
     return flat
+
+
+def stored_settings(config: Mapping[str, Any]) -> RunSettings:
+    """The settings of a run's config.yaml. A key that it lacks has the value it had implicitly."""
+    implicit = {} if "surrogate" in config else _BEFORE_SURROGATES
+    return changed(changed(RunSettings(), implicit), config)
 
 
 @dataclass(frozen=True)
@@ -49,7 +68,7 @@ class Run:
                 config = yaml.safe_load(text.replace("\\${", "${"))
                 _ = config["protocol"], config["experiment"], record["status"], record["data"]
                 run = cls(path, config, record)
-                damage = find_damage(run) if record["status"] == "done" else None
+                damage = _find_damage(run) if record["status"] == "done" else None
         except FolderError:
             raise
         except (OSError, ValueError, KeyError, TypeError, yaml.YAMLError) as error:
@@ -75,6 +94,39 @@ class Run:
             return pd.read_csv(path, dtype=names, keep_default_na=False, na_values=[""])
         except ValueError as error:
             raise FolderError(f"{path} is damaged ({error}). Run it anew.") from error
+
+
+def _find_damage(run: Run) -> str | None:
+    """What is wrong with the tables of a finished run. Its record has their digests, if recent."""
+    digests = run.record.get("tables")
+    names = digests or [f"{n}.csv" for n in ("metrics", *_TABLES.get(run.config["protocol"], []))]
+    for name in names:
+        path = run.path / name
+        if not path.is_file():
+            return f"{name} is gone"
+        if digests and files.digest(path) != digests[name]:
+            return f"{name} is not as the run wrote it"
+        if not digests and not path.read_bytes().endswith(b"\n"):
+            return f"{name} is cut short"
+    return "metrics.csv is cut short" if not digests and _lacks_lines(run) else None
+
+
+def _lacks_lines(run: Run) -> bool:
+    """Every repeat of every study has lines, and so has every round in which rows were picked."""
+    metrics, config = run.table("metrics"), run.config
+    repeats = metrics.groupby([key for key in ("dataset", "variant", "repeat") if key in metrics])
+    studies = len(run.record["data"]) * max(1, len(config.get("variants") or ()))
+    varied = "repeats" in json.dumps(config.get("variants"))
+    if repeats.ngroups < studies * (1 if varied else config["repeats"]):
+        return True
+    if config["protocol"] == "tutor":
+        unpruned = config["tutor"]["shrink"] == "none" or "none" in json.dumps(config["variants"])
+        return bool(metrics["model"].iloc[-1] not in ("dnn3", *["dnn2"] * unpruned))
+    picks: pd.DataFrame = run.table("picks")
+    if picks.empty:
+        return False
+    rounds = picks.drop(columns="row").drop_duplicates()
+    return len(rounds.merge(metrics[rounds.columns].drop_duplicates())) < len(rounds)
 
 
 def find_runs(folders: Iterable[Path]) -> tuple[list[Run], list[str]]:
@@ -130,7 +182,8 @@ def pooled(runs: Iterable[Run]) -> list[Group]:
     """Groups, each titled by its experiment and by what sets it apart from its namesakes."""
     sets: dict[str, tuple[dict[str, Any], list[Run]]] = {}
     for run in runs:
-        own = {key: value for key, value in flatten(run.config).items() if key not in _POOLED}
+        config = flatten(asdict(stored_settings(run.config)))
+        own = {key: value for key, value in config.items() if key not in _POOLED}
         sets.setdefault(json.dumps(own, sort_keys=True), (own, []))[1].append(run)
     groups = []
     for own, members in sets.values():

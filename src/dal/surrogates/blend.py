@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +12,18 @@ from torch import Tensor
 from dal.nets.modules import Network
 from dal.settings import ModelSettings
 from dal.surrogates.gp.surrogate import GaussianProcess
-from dal.surrogates.network import NetworkSurrogate
-from dal.surrogates.network_intervals import NetworkIntervals
-from dal.surrogates.protocol import LEVEL, Posterior, Surrogate, TrainingSet, held_out_rmse
+from dal.surrogates.network.intervals import NetworkIntervals
+from dal.surrogates.network.surrogate import NetworkSurrogate
+from dal.surrogates.outliers import Outliers
+from dal.surrogates.protocol import (
+    LEVEL,
+    Interval,
+    Posterior,
+    Surrogate,
+    TrainingSet,
+    held_out_rmse,
+)
+from dal.surrogates.transform import Transform
 
 FOLDS = 4
 PULL = 20  # towards equal weights, as by this many more labels
@@ -35,7 +45,9 @@ def forms(model: ModelSettings) -> list[ModelSettings]:
 
 
 def nearly_exact(gp: GaussianProcess) -> bool:
-    return bool(held_out_rmse(gp) < NEARLY_EXACT * gp.data.labels.std())
+    return bool(
+        held_out_rmse(gp) < NEARLY_EXACT * np.delete(gp.data.labels, gp.outliers.rows).std()
+    )
 
 
 def blend_weights(held_out: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -67,8 +79,8 @@ class Recentred:
     noise: Tensor
     inner: Posterior
 
-    def covariance(self, rows: Tensor, columns: Tensor) -> Tensor:
-        return self.inner.covariance(rows, columns)
+    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+        return self.inner.covariance(rows, columns, other and other.inner)
 
 
 @dataclass(eq=False)
@@ -87,7 +99,7 @@ class Blend:
     def weighed(cls, nets: Sequence[NetworkSurrogate], gp: GaussianProcess | None) -> "Blend":
         data = nets[0].data
         parts: list[Surrogate] = [*nets, gp] if gp else [*nets]
-        trusted = np.arange(len(data)) != (gp.slip if gp else None)
+        trusted = np.delete(np.arange(len(data)), gp.outliers.rows if gp else [])
         held_out = np.array([part.held_out for part in parts])
         weights = blend_weights(held_out[:, trusted], data.labels[trusted])
         if gp and weights[-1] >= NEARLY_ALL:
@@ -100,8 +112,17 @@ class Blend:
         return [(weight, part) for weight, part in zip(self.weights, every, strict=True) if weight]
 
     @property
-    def slip(self) -> int | None:
-        return self._alone.slip if self._alone else None
+    def outliers(self) -> Outliers:
+        return (self.gp or self._lead).outliers
+
+    @property
+    def transform(self) -> Transform:
+        """The Gaussian process's where that serves alone, and otherwise only its bounds."""
+        own = (self.gp or self._lead).transform
+        return own if self._alone else Transform(low=own.low, high=own.high)
+
+    def latent(self, x: np.ndarray) -> Posterior:
+        return self._alone.latent(x) if self._alone else self.posterior(x)
 
     @property
     def _alone(self) -> GaussianProcess | None:
@@ -114,9 +135,9 @@ class Blend:
     def predict(self, x: np.ndarray) -> np.ndarray:
         return np.sum([weight * part.predict(x) for weight, part in self.parts], axis=0)
 
-    def posterior(self, x: np.ndarray, near: float | None = None) -> Posterior:
+    def posterior(self, x: np.ndarray) -> Posterior:
         if self._alone:
-            return self._alone.posterior(x, near)
+            return self._alone.posterior(x)
         source = self.gp or self._lead
         inner = source.posterior(x)
         mean = torch.zeros_like(inner.mean)
@@ -142,10 +163,11 @@ class Blend:
     def _intervals(self) -> NetworkIntervals:
         return NetworkIntervals.fit(self._lead, self.held_out)
 
-    def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
+    def interval(self, x: np.ndarray, level: float = LEVEL) -> Interval:
         if self._alone:
-            return self._alone.half_width(x, level)
-        return self._intervals.half_width(self._lead, x, level)
+            return self._alone.interval(x, level)
+        half_widths = self._intervals.half_width(self._lead, x, level)
+        return Interval(*self.transform.interval(self.predict(x), half_widths, level))
 
     def held_out_half_width(self, level: float = LEVEL) -> np.ndarray:
         return (self._alone or self._intervals).held_out_half_width(level)

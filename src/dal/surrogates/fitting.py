@@ -1,39 +1,64 @@
 """Which surrogate a training set gets, fitting many of them at once, and their checkpoints."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from dal.arrays import Arrays
+from dal.arrays import Arrays, in_groups
 from dal.errors import SettingError
 from dal.features.targets import target_from
 from dal.nets.ensemble import Ensemble
 from dal.nets.stack import Stack
 from dal.seeds import derive
-from dal.settings import ModelSettings, RunSettings
+from dal.settings import ModelSettings, RunSettings, one_of
 from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form, nearly_exact
 from dal.surrogates.gp.priors import FOR_ACCURACY, FOR_GOALS
-from dal.surrogates.gp.surrogate import GaussianProcess, fit_gps
-from dal.surrogates.network import NetworkSurrogate, fit_networks
+from dal.surrogates.gp.surrogate import MOST_LABELS, GaussianProcess, fit_gps
+from dal.surrogates.network.surrogate import NetworkSurrogate, fit_networks
 from dal.surrogates.protocol import Surrogate, TrainingSet
 
 FEW_LABELS = 200
 Checkpoint = tuple[dict[str, Any], Arrays]
 
 
+@dataclass(frozen=True)
+class Fitting:
+    """What a stack of surrogates is fitted with, beside their training data.
+
+    Attributes:
+        previous: For each set, the last round's surrogate, as a warm start.
+        mask_seed: Fixes the dropout masks.
+        final: Whether they will choose no rows, and so are fitted for accuracy whatever the goal.
+    """
+
+    settings: RunSettings
+    previous: list[Surrogate | None]
+    mask_seed: int
+    final: bool
+
+
+def check_surrogate(settings: RunSettings) -> None:
+    one_of("surrogate.name", settings.surrogate.name, "auto", *SURROGATES)
+
+
 def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: bool) -> str:
-    """One of gp, goal gp, network and blend."""
+    """The key in `SURROGATES` that the settings come to for this training set."""
+    check_surrogate(settings)
     name, numeric = settings.surrogate.name, data.task == "regression"
     if name == "gp" and needs_network:
         raise SettingError("This strategy needs a network. Use surrogate=auto, or strategy=best.")
     if name == "gp" and not numeric:
         raise SettingError("surrogate=gp is for numbers, and the target has classes. Use auto.")
+    if name not in ("auto", "network"):
+        return name
     if needs_network or not numeric:
         return "network"
-    if name == "gp" or (name == "auto" and len(data) <= FEW_LABELS):
-        return "goal gp" if data.sense and not final else "gp"
+    if name == "auto" and len(data) <= (
+        MOST_LABELS if data.direction and not final else FEW_LABELS
+    ):
+        return "gp"
     chooses_form = settings.model.form == "auto" and has_default_form(settings.model)
     return "blend" if chooses_form and len(data) > FEW_LABELS else "network"
 
@@ -44,38 +69,50 @@ def _networks_of(surrogate: Surrogate | None) -> Sequence[NetworkSurrogate]:
     return [surrogate] if isinstance(surrogate, NetworkSurrogate) else []
 
 
-def _fit_form(
-    sets: list[TrainingSet],
-    model: ModelSettings,
-    settings: RunSettings,
-    previous: list[Surrogate | None],
-    mask_seed: int,
+def _fit_networks(
+    sets: list[TrainingSet], fitting: Fitting, model: ModelSettings | None = None
 ) -> list[NetworkSurrogate]:
+    model, train = model or fitting.settings.model, fitting.settings.train
     starts = [
         next((net for net in _networks_of(before) if net.model == model), None)
-        for before in previous
+        for before in fitting.previous
     ]
-    return fit_networks(sets, model, settings.train, mask_seed=mask_seed, previous=starts)
+    return fit_networks(sets, model, train, mask_seed=fitting.mask_seed, previous=starts)
+
+
+def _fit_gps(sets: list[TrainingSet], fitting: Fitting) -> list[GaussianProcess]:
+    for_goal = [bool(data.direction) and not fitting.final for data in sets]
+    return in_groups(
+        for_goal,
+        lambda goal, own: fit_gps([sets[i] for i in own], FOR_GOALS if goal else FOR_ACCURACY),
+    )
 
 
 def _gps_to_blend(
     sets: list[TrainingSet], settings: RunSettings
 ) -> Sequence[GaussianProcess | None]:
-    return fit_gps(sets) if settings.surrogate.name == "auto" else [None] * len(sets)
+    return fit_gps(sets) if settings.surrogate.name != "network" else [None] * len(sets)
 
 
-def _fit_blends(
-    sets: list[TrainingSet], settings: RunSettings, previous: list[Surrogate | None], mask_seed: int
-) -> list[Surrogate]:
+def _fit_blends(sets: list[TrainingSet], fitting: Fitting) -> list[Surrogate]:
     """No network is trained for a set whose Gaussian process is out of a network's reach."""
-    gps = _gps_to_blend(sets, settings)
+    gps = _gps_to_blend(sets, fitting.settings)
     fitted: dict[int, Surrogate] = {i: gp for i, gp in enumerate(gps) if gp and nearly_exact(gp)}
     rest = [index for index in range(len(sets)) if index not in fitted]
-    others, starts = [sets[index] for index in rest], [previous[index] for index in rest]
-    nets = [_fit_form(others, form, settings, starts, mask_seed) for form in forms(settings.model)]
+    others = [sets[index] for index in rest]
+    fitting = replace(fitting, previous=[fitting.previous[index] for index in rest])
+    nets = [_fit_networks(others, fitting, form) for form in forms(fitting.settings.model)]
     for index, *own in zip(rest, *nets, strict=True):
         fitted[index] = Blend.weighed([replace(net, folds=FOLDS) for net in own], gps[index])
     return [fitted[index] for index in range(len(sets))]
+
+
+# A new surrogate is a line here, and a file in conf/surrogate.
+SURROGATES: dict[str, Callable[[list[TrainingSet], Fitting], Sequence[Surrogate]]] = {
+    "gp": _fit_gps,
+    "network": _fit_networks,
+    "blend": _fit_blends,
+}
 
 
 def fit_surrogates(
@@ -83,31 +120,18 @@ def fit_surrogates(
     settings: RunSettings,
     *,
     needs_network: bool = False,
-    previous: Sequence[Surrogate] | None = None,
+    previous: Sequence[Surrogate | None] | None = None,
     mask_seed: int | None = None,
     final: bool = False,
 ) -> list[Surrogate]:
-    """A surrogate for each set, of the kind that `settings.surrogate` asks for, in stacks.
-
-    `previous` are the last round's surrogates, for warm starts. `mask_seed` fixes dropout's masks.
-    A `final` surrogate will choose no rows, so it is fitted for accuracy whatever the goal.
-    """
+    """A surrogate for each set, of the kind that `settings.surrogate` asks for, in stacks."""
     masks = derive(settings.seed, "fit") if mask_seed is None else mask_seed
-    kinds = [_kind(data, settings, needs_network, final) for data in sets]
-    fitted: dict[int, Surrogate] = {}
-    for kind in dict.fromkeys(kinds):
-        places = [index for index, own in enumerate(kinds) if own == kind]
-        alike = [sets[index] for index in places]
+
+    def fit(kind: str, places: list[int]) -> Sequence[Surrogate]:
         before = [previous[index] if previous else None for index in places]
-        surrogates: Sequence[Surrogate]
-        if kind in ("gp", "goal gp"):
-            surrogates = fit_gps(alike, FOR_ACCURACY if kind == "gp" else FOR_GOALS)
-        elif kind == "network":
-            surrogates = _fit_form(alike, settings.model, settings, before, masks)
-        else:
-            surrogates = _fit_blends(alike, settings, before, masks)
-        fitted.update(zip(places, surrogates, strict=True))
-    return [fitted[index] for index in range(len(sets))]
+        return SURROGATES[kind]([sets[i] for i in places], Fitting(settings, before, masks, final))
+
+    return in_groups([_kind(data, settings, needs_network, final) for data in sets], fit)
 
 
 def training_steps(surrogate: Surrogate) -> int:

@@ -1,23 +1,30 @@
-"""Labels that are more likely slips than measurements."""
+"""Labels that the other rows cannot explain. Each may be an error, or a real and narrow feature."""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
-FAR = 100.0  # times the range of the other labels
-FEWEST = 8
 
+@dataclass(frozen=True)
+class Outliers:
+    """Each field has one entry for each outlier.
 
-def wild_label(labels: np.ndarray) -> int | None:
-    """The position of one label that lies far beyond all the others, such as 1e9 among 1 to 5.
-
-    A long tail is no slip: the label must stand out on a logarithmic scale as well.
+    Attributes:
+        rows: Its position among the training data.
+        misses: Its label less the prediction there, in the target's units.
+        reaches: The squared distance to the nearest other label, which is as far as a real
+            feature could extend unseen. It is 0 if a replicate contradicts the outlier.
     """
-    if len(labels) < FEWEST:
-        return None
-    order = np.argsort(np.abs(labels - np.median(labels)))
-    suspect, others = labels[order[-1]], labels[order[:-1]]
-    if len(np.unique(others)) < 3:
-        return None
-    distances = np.abs(others - np.median(others))
-    tail = distances.max() / np.median(distances[distances > 0])
-    is_wild = abs(suspect - np.median(others)) > max(FAR, tail) * np.ptp(others)
-    return int(order[-1]) if is_wild else None
+
+    rows: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+    misses: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    reaches: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def open_to_doubt(self) -> "Outliers":
+        """Those that no replicate has contradicted, and that may therefore be real."""
+        kept = self.reaches > 0
+        return Outliers(self.rows[kept], self.misses[kept], self.reaches[kept])

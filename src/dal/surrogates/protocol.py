@@ -1,5 +1,4 @@
-"""What every surrogate is given, and what it promises. tests/test_surrogate_contract.py holds
-each one to it.
+"""What every surrogate is given, and what it promises. tests/surrogates holds each one to it.
 
 A surrogate models one target. Several targets, each with its own gaps, are several training sets
 on one domain, and they are fitted in one stack, as seeds and folds are. Rows are always `x`, the
@@ -9,7 +8,7 @@ matrix of `dal.features.schema`.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -18,9 +17,12 @@ from torch import Tensor
 from dal.features.encoder import Encoder
 from dal.features.schema import Schema
 from dal.nets.modules import Network
+from dal.surrogates.outliers import Outliers
+from dal.surrogates.transform import Transform
 
 T = TypeVar("T")
 
+FEWEST_LABELS = 5
 LEVEL = 0.9  # the share of labels that an interval is meant to hold
 SIGMAS = 1.6448536269514722  # the half-width of a normal's interval at that level, in deviations
 
@@ -59,7 +61,8 @@ class Domain:
 class TrainingSet:
     """The labelled rows of one target. Rows of `x` may repeat: those are replicates.
 
-    `sense` is 1 if the target is to be maximised, -1 if minimised, and otherwise 0.
+    `direction` is 1 if the target is to be maximised, -1 if minimised, and otherwise 0.
+    `bounds` are the lowest and highest value that it can take.
     """
 
     domain: Domain
@@ -67,7 +70,8 @@ class TrainingSet:
     labels: np.ndarray
     task: str = "regression"
     seed: int = 0
-    sense: int = 0
+    direction: int = 0
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -76,8 +80,19 @@ class TrainingSet:
         return replace(self, x=self.x[rows], labels=self.labels[rows], seed=seed)
 
 
+def can_learn_from(labels: np.ndarray) -> bool:
+    return len(labels) >= FEWEST_LABELS and bool((labels != labels[0]).any())
+
+
+class Interval(NamedTuple):
+    """Prediction intervals, centre +- half-width, in the target's units. Both are (rows,)."""
+
+    centres: np.ndarray
+    half_widths: np.ndarray
+
+
 class Posterior(Protocol):
-    """A joint normal belief about the noise-free target at some rows, in the target's units.
+    """A joint normal belief about the noise-free target at some rows.
 
     Its tensors are float64. It takes memory linear in the rows: ask for a large pool in chunks.
     """
@@ -94,8 +109,11 @@ class Posterior(Protocol):
     def noise(self) -> Tensor:
         """Shape (rows,): the variance that one measurement adds."""
 
-    def covariance(self, rows: Tensor, columns: Tensor) -> Tensor:
-        """The block at these positions among the rows, (len(rows), len(columns))."""
+    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+        """The block at these positions among the rows, (len(rows), len(columns)).
+
+        With `other`, a posterior of the same surrogate, the columns are among its rows.
+        """
 
 
 class Surrogate(Protocol):
@@ -105,11 +123,21 @@ class Surrogate(Protocol):
     def data(self) -> TrainingSet: ...
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """The mean, (rows,), or the probabilities of the sorted classes, (rows, classes)."""
+        """The prediction, (rows,), or the probabilities of the sorted classes, (rows, classes)."""
 
-    def posterior(self, x: np.ndarray, near: float | None = None) -> Posterior:
-        """For a numeric target. A skewed belief becomes the normal around its prediction or, given
-        `near`, the normal that has the same chance to pass that value."""
+    def posterior(self, x: np.ndarray) -> Posterior:
+        """In a numeric target's units. A skewed belief becomes a normal around its median."""
+
+    @property
+    def transform(self) -> Transform:
+        """From a numeric target to the scale on which its posterior is normal, with its bounds."""
+
+    def latent(self, x: np.ndarray) -> Posterior:
+        """The posterior on that scale."""
+
+    @property
+    def outliers(self) -> Outliers:
+        """The labels that it cannot explain."""
 
     def refit(self, subsets: Sequence[np.ndarray]) -> Sequence["Surrogate"]:
         """The same recipe on each of these subsets of the labelled rows, fitted in one stack."""
@@ -118,11 +146,11 @@ class Surrogate(Protocol):
     def held_out(self) -> np.ndarray:
         """For each labelled row, the prediction of a fold that saw neither it nor a replicate."""
 
-    def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
-        """For a numeric target: `level` of new measurements lie this near to the prediction."""
+    def interval(self, x: np.ndarray, level: float = LEVEL) -> Interval:
+        """For a numeric target: intervals that hold `level` of new measurements."""
 
     def held_out_half_width(self, level: float = LEVEL) -> np.ndarray:
-        """The same for the intervals around `held_out`."""
+        """The half-widths of such intervals around `held_out`."""
 
     def expected_error(self, x: np.ndarray) -> float:
         """The RMSE, or the share of wrong classes, to expect of new measurements of these rows."""
@@ -135,4 +163,6 @@ class Surrogate(Protocol):
 
 
 def held_out_rmse(surrogate: Surrogate) -> float:
-    return float(np.sqrt(np.mean((surrogate.held_out - surrogate.data.labels) ** 2)))
+    """Over the labels that are no outliers."""
+    residuals = np.delete(surrogate.held_out - surrogate.data.labels, surrogate.outliers.rows)
+    return float(np.sqrt(np.mean(residuals**2)))

@@ -7,9 +7,9 @@ import numpy as np
 
 from dal import progress
 from dal.errors import DataError
+from dal.features.column import Column
 from dal.features.encoder import Encoder
-from dal.features.numbers import Number
-from dal.features.schema import Column, Schema
+from dal.features.schema import Schema
 from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import NetworkModel
 from dal.models.saved import SavedModel, TargetModel
@@ -17,11 +17,10 @@ from dal.models.summary import MATCH
 from dal.nets.device import neutral_torch
 from dal.settings import RunSettings
 from dal.surrogates.gp.surrogate import GaussianProcess
-from dal.surrogates.protocol import LEVEL, Surrogate, TrainingSet, held_out_rmse
+from dal.surrogates.protocol import FEWEST_LABELS, Surrogate, TrainingSet, held_out_rmse
 from dal.surrogates.score import score
 from dal.tutor.unused import keys_used, warn_of_unused
 
-FEWEST_LABELS = 5
 MOST_GP_LABELS = 1100  # its size grows as their square: 1,000 labels take up to 12 MB
 
 
@@ -72,12 +71,8 @@ def fit_saved_model(
 def _with_labelled_ranges(sets: Sequence[TrainingSet]) -> list[Column]:
     """A schema's ranges are those of all rows. A model has seen only the labelled ones."""
     x = np.concatenate([data.x for data in sets])
-    columns = []
-    for column, values in zip(sets[0].domain.schema.columns, x.T, strict=True):
-        if isinstance(column, Number) and not np.isnan(values).all():
-            column = replace(column, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
-        columns.append(column)
-    return columns
+    columns = sets[0].domain.schema.columns
+    return [column.fitted_to(values) for column, values in zip(columns, x.T, strict=True)]
 
 
 def as_saved_gp(
@@ -90,9 +85,9 @@ def as_saved_gp(
         "held_out_error": held_out_rmse(gp),
         "guess_error": found.guess,
         "beats_a_guess": found.learned,
+        "unreached": found.unreached,
     }
-    factor = gp.interval_factor(LEVEL)
-    return GaussianProcessModel.of(gp.mixture, Schema(list(columns)), factor, scores)
+    return GaussianProcessModel.of(gp.mixture, Schema(list(columns)), gp.readout(), scores)
 
 
 def _fit_number(

@@ -4,14 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 
-from dal.features.categories import Category
+from dal.features.column import Column
 from dal.features.encoder import Encoder
-from dal.features.numbers import Number
-from dal.features.schema import Column, Schema
+from dal.features.schema import Schema
 from dal.models.network import NetworkModel
-from dal.nets.distances import nearest_centre
 from dal.settings import RunSettings
 from dal.surrogates.protocol import Surrogate, TrainingSet
 from dal.tutor.data import MOST_POOL, TrainingData, prepare_matrix
@@ -20,22 +17,13 @@ from dal.tutor.teachers import Teacher
 
 
 def _decoded(encoded: np.ndarray, encoder: Encoder, real: np.ndarray) -> np.ndarray:
-    """The inverse of `encoder.encode`. A fingerprint becomes the nearest molecule of `real`."""
-    x = np.empty((len(encoded), len(encoder.columns)))
-    for index, (start, column) in enumerate(encoder.places()):
-        block = encoded[:, start : start + column.width]
-        if isinstance(column, Number):
-            scaled = block[:, 0].astype(float)
-            values = (np.sinh(scaled) if column.squashed else scaled) * column.scale + column.centre
-            x[:, index] = np.where(block[:, 1], np.nan, values) if column.gaps else values
-        elif isinstance(column, Category):
-            x[:, index] = np.where(block.any(1), block.argmax(1), np.nan)
-        else:
-            molecules = np.unique(real[:, index])
-            centres = torch.from_numpy(Encoder([column]).encode(molecules[:, None]))
-            _, nearest = nearest_centre(torch.from_numpy(block), centres, centres.sum(1))
-            x[:, index] = molecules[nearest.numpy()]
-    return x
+    """The inverse of `encoder.encode`."""
+    return np.column_stack(
+        [
+            column.decode(encoded[:, start : start + column.width], values)
+            for (start, column), values in zip(encoder.places(), real.T, strict=True)
+        ]
+    )
 
 
 def _as_teacher(

@@ -4,13 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dal.features.fingerprints import KINDS
-from dal.features.molecules import Molecule
-from dal.features.numbers import Number
 from dal.features.schema import Schema
 
 SAMPLE = 5000
-FEW_MOLECULES = 30  # a column of no more is a list of reagents, and their identity counts too
 _QUANTILES = (np.arange(32) + 0.5) / 32
 _WIDTHS = (1e3, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6)  # of the range; the first is a straight line
 _EVEN_ENOUGH = 0.15  # the root mean squared distance of the quantiles from a uniform column's
@@ -59,8 +55,7 @@ class Scaling:
 class KernelInputs:
     """`numbers` are the positions of the numeric columns that vary.
 
-    A channel is a column's position and a way to compare two of its cells: "level" (1 if they are
-    equal), "gap" (1 if both or neither are empty), or a kind of fingerprint (Tanimoto).
+    A channel is a column's position, and one of the ways in which that column compares two cells.
     """
 
     schema: Schema
@@ -71,18 +66,10 @@ class KernelInputs:
     @classmethod
     def of(cls, schema: Schema, x: np.ndarray) -> "KernelInputs":
         numbers, channels = [], []
-        for index, column in enumerate(schema.columns):
-            empty = np.isnan(x[:, index])
-            cells = x[~empty, index]
-            varies = len(cells) > 0 and cells.min() < cells.max()
-            if isinstance(column, Number):
-                numbers += [index] * int(varies)
-                channels += [(index, "gap")] * bool(empty.any() and len(cells))
-            elif isinstance(column, Molecule):
-                kinds = ("level", KINDS[0]) if len(np.unique(cells)) <= FEW_MOLECULES else KINDS
-                channels += [(index, kind) for kind in kinds]
-            elif varies or empty.any():
-                channels.append((index, "level"))
+        for index, (column, values) in enumerate(zip(schema.columns, x.T, strict=True)):
+            if column.ordered and np.fmin.reduce(values) < np.fmax.reduce(values):
+                numbers.append(index)
+            channels += [(index, channel) for channel in column.channels(values)]
         return cls(schema, numbers, Scaling.fit(x[:, numbers]), channels)
 
     def units(self, x: np.ndarray) -> np.ndarray:
@@ -92,13 +79,14 @@ class KernelInputs:
     def similarity(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Shape (channels, len(first), len(second))."""
         found = np.empty((len(self.channels), len(first), len(second)))
-        for out, (index, kind) in zip(found, self.channels, strict=True):
-            left, right, column = first[:, index], second[:, index], self.schema.columns[index]
-            if kind == "gap":
-                out[:] = np.isnan(left)[:, None] == np.isnan(right)
-            elif kind == "level":
-                out[:] = np.fmax(left, -1)[:, None] == np.fmax(right, -1)  # NaN becomes -1
-            else:
-                assert isinstance(column, Molecule)
-                out[:] = column.similarity(left, right, kind)
+        for out, (index, channel) in zip(found, self.channels, strict=True):
+            column = self.schema.columns[index]
+            out[:] = column.similarity(first[:, index], second[:, index], channel)
         return found
+
+    def squared_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """With every column's range counting as 1, (len(first), len(second))."""
+        squares = (1 - self.similarity(first, second)).sum(0)
+        for left, right in zip(self.units(first).T, self.units(second).T, strict=True):
+            squares += np.square(left[:, None] - right)
+        return squares

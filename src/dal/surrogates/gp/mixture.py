@@ -1,16 +1,17 @@
 """A fitted mixture of Gaussian processes: its predictions and its posterior, in closed form."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from dal.surrogates.gp.inputs import KernelInputs
-from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp, warp
+from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
 from dal.surrogates.gp.priors import Member
 
 
@@ -41,16 +42,9 @@ class LabelWarp:
         values = self.low + unit * (growth * (1 + exponent - bent) - 1)
         return values, unit * growth * self.w * self.scale
 
-    def tangent(self, latent: Tensor, value: float) -> tuple[Tensor, Tensor]:
-        """The same for the tangent at this value of the target."""
-        share = self.w.new_tensor(self.shares(np.array(value)).clip(0, 1))
-        touching = (warp(share, self.w) - self.centre) / self.scale
-        values, slopes = self(touching)
-        return values + slopes * (latent - touching), slopes.expand_as(latent)
-
 
 class Moments(NamedTuple):
-    """In the target's units, each (rows,). `noise` is the variance that a measurement adds."""
+    """On the transformed scale, each (rows,). `noise` is the variance that a measurement adds."""
 
     mean: np.ndarray
     variance: np.ndarray
@@ -110,16 +104,46 @@ class Mixture:
         stacked = [torch.stack([own.mean, own.variance, own.noise]).cpu().numpy() for own in parts]
         return Moments(*np.concatenate(stacked, axis=1))
 
-    def leave_one_out_scores(self) -> np.ndarray:
-        """Each latent label's distance from what the others predict, in deviations."""
-        return (self.weights @ (self.alpha / self.root.square().sum(1).sqrt())).cpu().numpy()
+    def leading_solve(self) -> tuple[np.ndarray, np.ndarray]:
+        """`root` and `alpha` of the member with most weight."""
+        lead = int(self.weights.argmax())
+        return self.root[lead].cpu().numpy(), self.alpha[lead].cpu().numpy()
+
+    def _latent(self, labels: np.ndarray) -> Tensor:
+        """Each member's z, (members, labels)."""
+        bend = self.label_warp
+        return (extended_warp(self.tensor(bend.shares(labels)), bend.w) - bend.centre) / bend.scale
+
+    def with_outlier(self, x: np.ndarray, label: np.ndarray) -> "Mixture":
+        """Conditioned on one more row, (1, columns), whose noise is as large as its residual.
+
+        That is the noise variance of most likelihood.
+        """
+        rows, latent = self.embed(x), self._latent(label)
+        cross = self.cross(x, rows)
+        explained = cross @ self.root.mT
+        residual = latent - (cross @ self.alpha[..., None])[..., 0]
+        usual = (self.kernel.diagonal(rows) - explained.square().sum(-1)).relu() + self.noise
+        deviation = torch.maximum(residual.abs(), usual.sqrt())
+        last = torch.cat([-(explained @ self.root)[:, 0], torch.ones_like(usual)], 1) / deviation
+        return replace(
+            self,
+            x=np.concatenate([self.x, x]),
+            alpha=pad(self.alpha, (0, 1)) + last * residual / deviation,
+            root=torch.cat([pad(self.root, (0, 1)), last[:, None]], 1),
+        )
+
+    def chance_above(self, labels: np.ndarray, level: float) -> np.ndarray:
+        """For each label, the chance to exceed `level` that the other labels give it."""
+        precision = self.root.square().sum(1)
+        gaps = self._latent(labels) - self.alpha / precision - self._latent(np.array([level]))
+        return (self.weights @ torch.special.ndtr(gaps * precision.sqrt())).cpu().numpy()
 
     def held_out(self, labels: np.ndarray, rows: np.ndarray) -> Moments:
         """At these labelled rows, from all the others, with the hyperparameters as they are."""
         bend, places = self.label_warp, self.tensor(rows)
-        latent = extended_warp(self.tensor(bend.shares(labels[rows])), bend.w) - bend.centre
         covariance = torch.linalg.inv(self.root[..., places].mT @ self.root[..., places])
-        latent = latent / bend.scale - (covariance @ self.alpha[:, places, None])[..., 0]
+        latent = self._latent(labels[rows]) - (covariance @ self.alpha[:, places, None])[..., 0]
         values, slopes = bend(latent)
         mean, variance = self.weights @ values, (covariance.diagonal(0, 1, 2) - self.noise).relu()
         spread = slopes.square() * variance + (values - mean).square()
@@ -128,28 +152,27 @@ class Mixture:
 
 
 class MixturePosterior:
-    """A normal with the mixture's moments. Each member's label warp is linearised at its mean, or
-    at the target's value `near`."""
+    """A normal with the mixture's moments. Each member's label warp is linearised at its mean."""
 
-    def __init__(self, mixture: Mixture, x: np.ndarray, near: float | None = None) -> None:
+    def __init__(self, mixture: Mixture, x: np.ndarray) -> None:
         self.mixture, self.x, self.rows = mixture, x, mixture.embed(x)
         cross, weights = mixture.cross(x, self.rows), mixture.weights
         self.explained = cross @ mixture.root.mT
         means, bend = (cross @ mixture.alpha[..., None])[..., 0], mixture.label_warp
-        values, self.slopes = bend(means) if near is None else bend.tangent(means, near)
+        values, self.slopes = bend(means)
         self.mean = weights @ values
         self.offsets = values - self.mean
         latent = mixture.kernel.diagonal(self.rows) - self.explained.square().sum(-1)
         self.variance = weights @ (self.slopes.square() * latent.relu() + self.offsets.square())
         self.noise = weights @ (self.slopes.square() * mixture.noise)
 
-    def covariance(self, rows: Tensor, columns: Tensor) -> Tensor:
-        mixture = self.mixture
-        first, second = (self.x[own.cpu().numpy()] for own in (rows, columns))
+    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+        mixture, other = self.mixture, other or self
+        first, second = self.x[rows.cpu().numpy()], other.x[columns.cpu().numpy()]
         similarity = mixture.tensor(mixture.inputs.similarity(first, second))
-        each = mixture.kernel(self.rows.take(rows), self.rows.take(columns), similarity)
-        each.baddbmm_(self.explained[:, rows], self.explained[:, columns].mT, alpha=-1)
+        each = mixture.kernel(self.rows.take(rows), other.rows.take(columns), similarity)
+        each.baddbmm_(self.explained[:, rows], other.explained[:, columns].mT, alpha=-1)
         each *= (mixture.weights[:, None] * self.slopes[:, rows])[..., None]
-        each *= self.slopes[:, None, columns]
-        between = (mixture.weights[:, None] * self.offsets[:, rows]).T @ self.offsets[:, columns]
+        each *= other.slopes[:, None, columns]
+        between = (mixture.weights[:, None] * self.offsets[:, rows]).T @ other.offsets[:, columns]
         return each.sum(0).add_(between)

@@ -1,8 +1,9 @@
-"""The Gaussian process as a surrogate: its folds, its calibration and its guard against slips."""
+"""The Gaussian process as a surrogate: its transform and outliers, its folds and its intervals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,41 +11,61 @@ from torch import Tensor
 
 from dal.nets.modules import Network
 from dal.seeds import derive
+from dal.surrogates.gp.evidence import Hypothesis, Trial, best_trials
 from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.gp.mixture import Mixture, MixturePosterior, Moments
 from dal.surrogates.gp.priors import FOR_ACCURACY, Recipe
+from dal.surrogates.gp.readout import Readout
 from dal.surrogates.gp.training import TUNING_ROWS, Labelled, fit_mixtures
 from dal.surrogates.intervals import conformal_quantile
-from dal.surrogates.outliers import wild_label
-from dal.surrogates.protocol import LEVEL, Posterior, TrainingSet
+from dal.surrogates.outliers import Outliers
+from dal.surrogates.protocol import LEVEL, SIGMAS, Interval, Posterior, TrainingSet
+from dal.surrogates.transform import Transform
 from dal.surrogates.validation import in_row_order, make_folds
 
 FOLDS = 5
 SCORED_ROWS = 2000
 MOST_LABELS = 2000  # of more, a sample is used
 LARGEST_SCORE, USUAL_SCORE, PRIOR_SCORES = 4.5, 1.6, 18
-# Errors as shares of the labels' deviation, and the factor on an estimate at each.
-STEEP_LEARNING = (0.15, 0.3), (0.77, 1.0)
-FEWEST_FOR_SLIPS = 15
-SLIP = 10.0  # deviations from what a fit without the row predicts
+FLOOR_EVIDENCE = 1.0  # the log Bayes factor from which a result is taken never to be negative
+
+
+class _Linearised:
+    """A latent posterior in the target's units, by the transform's tangent at each mean."""
+
+    def __init__(self, latent: Posterior, transform: Transform) -> None:
+        medians = transform.inverse(latent.mean.cpu().numpy())
+        self.latent, self.mean = latent, latent.mean.new_tensor(medians)
+        self.slopes = latent.mean.new_tensor(1 / transform.slope(medians))
+        self.variance, self.noise = (
+            self.slopes**2 * own for own in (latent.variance, latent.noise)
+        )
+
+    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+        other = other or self
+        latent = self.latent.covariance(rows, columns, other.latent)
+        return latent.mul_(self.slopes[rows, None]).mul_(other.slopes[columns])
 
 
 @dataclass(eq=False)
 class GaussianProcess:
-    """`used` are the positions of the labels that the mixture holds. `slip` is that of a label
-    that was left out as a slip, if any."""
+    """`mixture` models the transformed labels. It holds those at the positions `used`, in order."""
 
     data: TrainingSet
     mixture: Mixture
     used: np.ndarray
-    slip: int | None
+    transform: Transform
+    outliers: Outliers
     recipe: Recipe
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.mixture.predict(x)
+        return self.transform.inverse(self.mixture.predict(x))
 
-    def posterior(self, x: np.ndarray, near: float | None = None) -> Posterior:
-        return MixturePosterior(self.mixture, x, near)
+    def latent(self, x: np.ndarray) -> Posterior:
+        return MixturePosterior(self.mixture, x)
+
+    def posterior(self, x: np.ndarray) -> Posterior:
+        return _Linearised(self.latent(x), self.transform)
 
     def encode(self, x: np.ndarray) -> Tensor:
         return self.data.domain.encode(x)
@@ -53,13 +74,18 @@ class GaussianProcess:
         return []
 
     def refit(self, subsets: Sequence[np.ndarray]) -> list["GaussianProcess"]:
-        """Each is the leading member alone, with hyperparameters fitted afresh."""
+        """Each is the leading member alone, with this transform and hyperparameters of its own."""
         data, lead = self.data, self.mixture.members[int(self.mixture.weights.argmax())]
-        sets = [
-            data.subset(rows[rows != self.slip], derive(data.seed, "fold", index))
-            for index, rows in enumerate(subsets)
+        recipe, jobs = replace(self.recipe, members=(lead,)), []
+        for index, rows in enumerate(subsets):
+            rows = _sampled(rows, data.seed)
+            outliers = np.flatnonzero(np.isin(rows, self.outliers.rows)).tolist()
+            subset = data.subset(rows, derive(data.seed, "fold", index))
+            jobs.append((subset, Hypothesis(self.transform, 0.0, tuple(outliers))))
+        return [
+            _surrogate(subset, np.arange(len(subset)), trial, recipe)
+            for (subset, _), trial in zip(jobs, _fit(recipe, jobs), strict=True)
         ]
-        return _fit(sets, [None] * len(sets), replace(self.recipe, members=(lead,)))
 
     @cached_property
     def _held_out(self) -> Moments:
@@ -78,102 +104,107 @@ class GaussianProcess:
     def _without(self, rows: np.ndarray) -> Moments:
         positions = np.full(len(self.data), -1)
         positions[self.used] = np.arange(len(self.used))
+        positions[self.outliers.rows] = -1  # they hardly move their own predictions
         used, found = positions[rows] >= 0, np.empty((3, len(rows)))
-        labels = self.data.labels[self.used]
+        labels = self.transform(self.data.labels[self.used])
         found[:, used] = self.mixture.held_out(labels, positions[rows][used])
         found[:, ~used] = self.mixture.moments(self.data.x[rows[~used]])
         return Moments(*found)
 
     @property
     def held_out(self) -> np.ndarray:
-        return self._held_out.mean
+        return self.transform.inverse(self._held_out.mean)
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """Each held-out residual over its predicted deviation, but for a slip's."""
-        residuals = np.abs(self.data.labels - self.held_out)
+        """Each inlier's held-out latent residual, over its predicted deviation."""
+        residuals = np.abs(self.transform(self.data.labels) - self._held_out.mean)
         floor = 1e-6 * self.mixture.label_warp.span or 1.0
-        scores = residuals / self._held_out.deviation.clip(floor)
-        return scores[np.arange(len(scores)) != self.slip]
+        return np.delete(residuals / self._held_out.deviation.clip(floor), self.outliers.rows)
 
-    def interval_factor(self, level: float = LEVEL) -> float:
-        """From the mixture's deviation to the half-width of an interval."""
-        return conformal_quantile(self.scores, level)
+    def readout(self, level: float = LEVEL) -> Readout:
+        doubts, factor = self.outliers.open_to_doubt, conformal_quantile(self.scores, level)
+        rows = np.array([self.used.tolist().index(row) for row in doubts.rows], dtype=int)
+        return Readout(self.transform, factor, level, rows, doubts.misses, doubts.reaches)
 
-    def half_width(self, x: np.ndarray, level: float = LEVEL) -> np.ndarray:
-        return self.interval_factor(level) * self.mixture.moments(x).deviation
+    def interval(self, x: np.ndarray, level: float = LEVEL) -> Interval:
+        return Interval(*self.readout(level)(self.mixture, x))
 
     def held_out_half_width(self, level: float = LEVEL) -> np.ndarray:
-        return self.interval_factor(level) * self._held_out.deviation
+        half_widths = self.readout(level).factor * self._held_out.deviation
+        return self.transform.interval(self._held_out.mean, half_widths, level)[1]
 
     def expected_error(self, x: np.ndarray) -> float:
         """The root mean predictive variance, scaled by the held-out scores.
 
-        Few scores are a noisy guide, so their size is shrunk towards the usual one. A close fit
-        gains much from the fifth of the labels that each fold lacks, and an error above the labels'
-        own deviation is partly chance. Both estimates are lowered.
+        Few scores are a noisy guide, so their size is shrunk towards the usual one.
         """
         size = np.sqrt(np.mean(self.scores.clip(max=LARGEST_SCORE) ** 2))
         trust = len(self.scores) / (len(self.scores) + PRIOR_SCORES)
-        sample = x[:: -(-len(x) // SCORED_ROWS)] if len(x) else self.data.x
-        deviation = self.mixture.moments(sample).deviation
-        error = np.sqrt(np.mean(deviation**2)) * size**trust * USUAL_SCORE ** (1 - trust)
-        if len(self.data) > TUNING_ROWS:
-            return float(error)
-        share = error / (self.data.labels[self.used].std(ddof=1) or 1.0)
-        return float(error * np.interp(share, *STEEP_LEARNING) / np.sqrt(max(share, 1.0)))
+        moments = self.mixture.moments(x[:: -(-len(x) // SCORED_ROWS)] if len(x) else self.data.x)
+        deviations = moments.deviation * size**trust * USUAL_SCORE ** (1 - trust)
+        half_widths = self.transform.interval(moments.mean, SIGMAS * deviations, LEVEL)[1]
+        return float(np.sqrt(np.mean(half_widths**2)) / SIGMAS)
 
 
-def _fit(
-    sets: Sequence[TrainingSet], slips: Sequence[int | None], recipe: Recipe
-) -> list[GaussianProcess]:
-    labelled, used = [], []
-    for data, slip in zip(sets, slips, strict=True):
-        rows, domain = np.flatnonzero(np.arange(len(data)) != slip), data.domain
-        if len(rows) > TUNING_ROWS:
-            rows = np.random.default_rng(data.seed).permutation(rows)[:MOST_LABELS]
-        inputs = domain.cached(KernelInputs, KernelInputs.of)
-        own = recipe.members[:2] if len(rows) > TUNING_ROWS else recipe.members
-        labelled.append(
-            Labelled(inputs, data.x[rows], data.labels[rows].astype(float), own, data.sense)
-        )
-        used.append(rows)
-    device = sets[0].domain.device
+def _sampled(rows: np.ndarray, seed: int) -> np.ndarray:
+    """Many rows in random order, since hyperparameters are fitted to the first of them."""
+    if len(rows) <= TUNING_ROWS:
+        return rows
+    return np.random.default_rng(seed).permutation(rows)[:MOST_LABELS]
+
+
+def _fit(recipe: Recipe, jobs: Sequence[tuple[TrainingSet, Hypothesis]]) -> list[Trial]:
+    labelled = []
+    for data, hypothesis in jobs:
+        rows = hypothesis.inliers(len(data))
+        inputs = data.domain.cached(KernelInputs, KernelInputs.of)
+        members = recipe.members[:2] if len(data) > TUNING_ROWS else recipe.members
+        latent = hypothesis.transform(data.labels[rows])
+        labelled.append(Labelled(inputs, data.x[rows], latent, members, data.direction))
+    device = jobs[0][0].domain.device
     device = torch.device("cpu") if device.type == "mps" else device  # which has no float64
-    mixtures = fit_mixtures(labelled, recipe, device)
-    return list(map(GaussianProcess, sets, mixtures, used, slips, [recipe] * len(sets)))
+    fitted = fit_mixtures(labelled, recipe, device)
+    return [Trial.of(*job, own) for job, own in zip(jobs, fitted, strict=True)]
 
 
-def _suspect(model: GaussianProcess) -> int | None:
-    """A label that outweighs all others in the leave-one-out scores.
+def _with_floor(transform: Transform, mixture: Mixture, labels: np.ndarray) -> Transform:
+    """A result that was never negative, though the model often expected it to be, cannot be."""
+    if transform.low >= 0:
+        return transform
+    chances = mixture.chance_above(transform(labels), float(transform(np.zeros(()))))
+    floored = -np.log(chances.clip(1e-3)).sum() > FLOOR_EVIDENCE
+    return replace(transform, low=0.0) if floored else transform
 
-    One that is better than expected, for the goal, may be the very row that is sought.
-    """
-    if model.slip is not None or not FEWEST_FOR_SLIPS <= len(model.used) <= TUNING_ROWS:
-        return None
-    labels = model.data.labels[model.used]
-    scores = model.mixture.leave_one_out_scores()
-    worst = int(np.abs(scores).argmax())
-    stands_out = scores[worst] ** 2 > max(9, min(len(labels) / 3, 25))
-    return int(model.used[worst]) if stands_out and model.data.sense * scores[worst] <= 0 else None
+
+def _surrogate(
+    data: TrainingSet, sample: np.ndarray, trial: Trial, recipe: Recipe
+) -> GaussianProcess:
+    """The trial was fitted to the rows `sample`. Its suspects now join, each with its own noise."""
+    transform, mixture = trial.hypothesis.transform, trial.mixture
+    inliers = sample[trial.hypothesis.inliers(len(sample))]
+    suspects, rows = sample[list(trial.hypothesis.suspects)], sample[list(trial.outliers)]
+    if not np.isfinite(data.bounds[0]) and data.labels.min() >= 0:
+        transform = _with_floor(transform, mixture, data.labels[inliers])
+    outliers = Outliers()
+    if len(rows):
+        others = data.x[np.setdiff1d(sample, rows)]
+        reaches = mixture.inputs.squared_distances(data.x[rows], others).min(1)
+        misses = data.labels[rows] - transform.inverse(mixture.predict(data.x[rows]))
+        outliers = Outliers(rows, misses, np.where(reaches > 1e-12, reaches, 0.0))
+    for row in suspects:
+        mixture = mixture.with_outlier(data.x[[row]], transform(data.labels[[row]]))
+    return GaussianProcess(data, mixture, np.r_[inliers, suspects], transform, outliers, recipe)
 
 
 def fit_gps(
-    sets: Sequence[TrainingSet], recipe: Recipe = FOR_ACCURACY, *, find_slips: bool = True
+    sets: Sequence[TrainingSet], recipe: Recipe = FOR_ACCURACY, *, robust: bool = True
 ) -> list[GaussianProcess]:
-    """A suspect label is left out if a fit without it misses it by `SLIP` deviations."""
-    if not sets:
-        return []
-    if not find_slips:
-        return _fit(sets, [None] * len(sets), recipe)
-    models = _fit(sets, [wild_label(data.labels) for data in sets], recipe)
-    suspects = {i: row for i, model in enumerate(models) if (row := _suspect(model)) is not None}
-    if suspects:
-        trials = _fit([sets[index] for index in suspects], list(suspects.values()), recipe)
-        for (index, row), trial in zip(suspects.items(), trials, strict=True):
-            data = sets[index]
-            expected = trial.mixture.moments(data.x[[row]])
-            miss = abs(data.labels[row] - expected.mean[0])
-            if miss > max(SLIP * expected.deviation[0], data.labels[trial.used].std()):
-                models[index] = trial
-    return models
+    """A Gaussian process for each set. Unless `robust`, none of them looks for outliers."""
+    samples = [_sampled(np.arange(len(data)), data.seed) for data in sets]
+    sampled = [
+        replace(data, x=data.x[rows], labels=data.labels[rows].astype(float))
+        for data, rows in zip(sets, samples, strict=True)
+    ]
+    trials = best_trials(sampled, partial(_fit, recipe), robust=robust)
+    return list(map(partial(_surrogate, recipe=recipe), sets, samples, trials))

@@ -1,8 +1,10 @@
 """Fitting the hyperparameters of many training sets at once, by Rprop on their posterior."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,13 +23,13 @@ TUNING_ROWS = 300  # the hyperparameters of a larger set are fitted to a sample 
 
 @dataclass(frozen=True)
 class Labelled:
-    """The rows of one fit, in random order if they are many."""
+    """The training data of one fit. Labels are transformed, and many are in random order."""
 
     inputs: KernelInputs
     x: np.ndarray
     labels: np.ndarray
     members: Sequence[Member]
-    sense: int
+    direction: int
 
     @property
     def label_range(self) -> tuple[float, float]:
@@ -39,6 +41,13 @@ class Labelled:
         """Tied labels would reward a warp without limit, by piling up density at their value."""
         commonest = np.unique(self.labels, return_counts=True)[1].max()
         return max(0.5, 6 * (1 - (commonest - 1) / len(self.labels)) ** 4)
+
+
+class Fitted(NamedTuple):
+    """`loss` is the best member's negative log posterior density of the labels."""
+
+    mixture: Mixture
+    loss: float
 
 
 def _batch(sets: Sequence[Labelled], most: int, device: torch.device) -> Batch:
@@ -75,19 +84,21 @@ def _optimise(prior: Prior, batch: Batch, recipe: Recipe, bound: Tensor) -> tupl
     return best, least[..., 0]
 
 
-def _fit_stack(sets: Sequence[Labelled], recipe: Recipe, device: torch.device) -> list[Mixture]:
+def _fit_stack(sets: Sequence[Labelled], recipe: Recipe, device: torch.device) -> list[Fitted]:
     inputs, batch = sets[0].inputs, _batch(sets, TUNING_ROWS, device)
     members = [own.members for own in sets]
     prior = Prior(recipe, members, len(inputs.numbers), len(inputs.channels), device)
     bound = prior.zeros() + 8
     bound[..., -1] = bound.new_tensor([[own.warp_bound / recipe.label_warp] for own in sets])
-    prior.mean[..., -1] -= recipe.lean * bound.new_tensor([[own.sense] for own in sets])
+    prior.mean[..., -1] -= recipe.lean * bound.new_tensor([[own.direction] for own in sets])
     theta, losses = _optimise(prior, batch, recipe, bound)
     if (size := max(len(own.x) for own in sets)) > TUNING_ROWS:
         batch = _batch(sets, size, device)
     hyper = prior(theta)[0]
     found = Likelihood(hyper, batch)
     weights = (-losses.where(found.loss.isfinite(), torch.inf) / recipe.temperature).softmax(-1)
+
+    least_losses = (found.loss + theta.square().sum(-1) / 2).amin(-1).tolist()
 
     mixtures = []
     for index, own in enumerate(sets):
@@ -106,17 +117,18 @@ def _fit_stack(sets: Sequence[Labelled], recipe: Recipe, device: torch.device) -
             root=found.root[kept][:, :rows, :rows],
             members=list(compress(own.members, kept[1].tolist())),
         )
-        mixtures.append(mixture)
+        span = own.label_range[1] or 1.0
+        mixtures.append(Fitted(mixture, least_losses[index] + rows * math.log(span)))
     return mixtures
 
 
-def fit_mixtures(sets: Sequence[Labelled], recipe: Recipe, device: torch.device) -> list[Mixture]:
+def fit_mixtures(sets: Sequence[Labelled], recipe: Recipe, device: torch.device) -> list[Fitted]:
     """Sets of like shape share a stack, which changes none of them beyond rounding."""
     shapes: dict[tuple[int, ...], list[int]] = {}
     for index, own in enumerate(sets):
         shape = -(-len(own.x) // 16) * 16, len(own.inputs.numbers), len(own.inputs.channels)
         shapes.setdefault((*shape, len(own.members)), []).append(index)
-    fitted: dict[int, Mixture] = {}
+    fitted: dict[int, Fitted] = {}
     for (rows, numbers, _, members), alike in shapes.items():
         floats = members * rows * (rows + min(16 * numbers, MOST_TERMS) + numbers)
         room = max(1, (1 << 18 if device.type == "cpu" else 1 << 25) // floats)

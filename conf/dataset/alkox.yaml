@@ -1,0 +1,2 @@
+# An enzymatic oxidation on a grid: the conversion (campaign, maximise)
+name: alkox

@@ -1,0 +1,2 @@
+# Molecules: the solubility in water (campaign, maximise)
+name: esol

@@ -1,0 +1,2 @@
+# Mixtures of three perovskites: the instability (campaign, minimise)
+name: perovskite_stability

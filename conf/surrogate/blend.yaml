@@ -1,0 +1,2 @@
+# Two networks and a Gaussian process, weighted by held-out labels
+name: blend

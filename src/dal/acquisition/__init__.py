@@ -1,0 +1,1 @@
+"""Bayesian optimisation: acquisition functions, the candidates they score, and batches."""

@@ -1,0 +1,127 @@
+"""Noisy expected improvement, from joint posterior samples (Letham and others, 2019).
+
+In each sample a row's utility is its objective, or nothing if it breaks a limit. The incumbent is
+the best utility among that sample's measured and pending rows. A row's value is its mean gain over
+the incumbents. Noise, limits, pending rows and formulas need no case of their own.
+
+With several objectives each sample has a random direction w, and the utility is
+min_i (y_i / w_i)^m, with y measured from a reference point. Its mean gain is proportional to the
+gain in hypervolume (Zhang and Golovin, 2020).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dal.acquisition.draws import Draws, Samples
+from dal.acquisition.round import Round
+from dal.seeds import derive
+from dal.surrogates.failures import log_success_weight
+
+TYPICAL_ROWS = 256
+MOST_INCUMBENTS = 64
+REFERENCE_QUANTILE = 0.25  # of the predictions: a trade-off counts above this in every objective
+PLAUSIBLE = 0.12  # a row with less chance to keep the limits comes after all that have more
+TAIL = 5.0
+_LOG_LONG_SHOT, _LOG_IMPLAUSIBLE = -40.0, -200.0
+
+
+class NoisyImprovement:
+    """`best` is the incumbent's utility in each sample, (samples,)."""
+
+    def __init__(self, round_: Round) -> None:
+        self.goals = goals = round_.modelled_goals
+        numeric = [k for k, own in round_.surrogates.items() if own.data.task == "regression"]
+        self.draws = Draws(round_, goals.targets if goals.objectives else numeric)
+        self.success = log_success_weight(
+            round_.domain, round_.measured, round_.failed, round_.seed
+        )
+        self._set_reference(round_)
+        random = np.random.default_rng(derive(round_.seed, "directions"))
+        directions = np.abs(random.standard_normal((self.draws.count, len(goals.objectives))))
+        self.directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        self.best = np.zeros(self.draws.count)
+        self.incumbents = self._contenders(round_)
+        self.add_pending(np.concatenate([self.incumbents, round_.pending]))
+
+    def _set_reference(self, round_: Round) -> None:
+        """The utilities from which gains count, and their units, each (objectives,)."""
+        rows = round_.domain.x[:: -(-len(round_.domain.x) // TYPICAL_ROWS)]
+        predicted = round_.predict(np.concatenate([round_.measured, rows]))
+        utilities = np.nan_to_num(self.goals.utilities(predicted))
+        measured, typical = np.split(utilities, [len(round_.measured)])
+        if len(self.goals.objectives) > 1:
+            self.reference = np.quantile(typical, REFERENCE_QUANTILE, axis=0)
+            if (kept := self.goals.feasible(predicted)[: len(measured)]).any():
+                # Limits may leave only rows that are worse than most.
+                self.reference = np.minimum(self.reference, np.median(measured[kept], axis=0))
+        else:
+            self.reference = utilities.min(0) - utilities.std(0)
+        span = utilities.max(0) - self.reference
+        self.unit = np.where(span > 0, span, 1.0)
+
+    def _contenders(self, round_: Round) -> np.ndarray:
+        """The measured rows that are best in some sample, the likeliest first.
+
+        A row whose own reading breaks a limit is none of them.
+        """
+        x, readings = round_.measured, {**round_.readings, **round_.inputs_at(round_.measured)}
+        x = x[~self.goals.breaks_a_limit(readings)]
+        if not len(x):
+            return x
+        utilities = self.utilities(self.draws.at(x).samples())
+        wins = np.bincount(utilities.argmax(0)[utilities.max(0) > 0], minlength=len(x))
+        return x[np.argsort(-wins, kind="stable")[: min(MOST_INCUMBENTS, np.count_nonzero(wins))]]
+
+    def _scalarised(self, samples: Samples) -> np.ndarray:
+        """min_i y_i / w_i, (rows, samples), or 1 without objectives."""
+        if not self.goals.objectives:
+            return np.ones_like(samples[self.goals.targets[0]])
+        scaled = self.goals.utilities(samples)
+        scaled -= self.reference
+        scaled /= self.unit * self.directions
+        return scaled.min(-1) if len(self.unit) > 1 else scaled[..., 0]
+
+    def utilities(self, samples: Samples) -> np.ndarray:
+        """Shape (rows, samples). It is 0 at the reference point, or where a limit is broken."""
+        utilities = np.fmax(self._scalarised(samples), 0)
+        if len(self.unit) > 1:
+            utilities **= len(self.unit)
+        return utilities * self.goals.feasible(samples) if self.goals.limits else utilities
+
+    def add_pending(self, x: np.ndarray) -> None:
+        if len(x):
+            self.best = np.maximum(self.best, self.utilities(self.draws.anchor(x)).max(0))
+
+    def _log_long_shot(self, samples: Samples, unexplained: np.ndarray) -> np.ndarray:
+        """A value for rows that gain in no sample: their deviation, times a heavy tail in the
+        number of deviations by which they miss the incumbent and each limit."""
+        shortfalls = [
+            (np.nan_to_num(self.goals.values(limit.target, samples)), limit.excess)
+            for limit in self.goals.limits
+        ]
+        if self.goals.objectives:
+            leads = np.nan_to_num(self._scalarised(samples)) - self.best ** (1 / len(self.unit))
+            shortfalls.append((leads, np.abs))
+        total = np.log(unexplained + 1e-12) / 2
+        for values, distance in shortfalls:
+            total -= TAIL * np.log1p(distance(values.mean(1)) / values.std(1).clip(1e-100))
+        return total
+
+    def scorer(self, x: np.ndarray) -> Callable[[], np.ndarray]:
+        draws, success = self.draws.at(x), self.success(x)
+
+        def values() -> np.ndarray:
+            samples = draws.samples()
+            gains = self.utilities(samples)
+            gains -= self.best
+            gain = np.maximum(gains, 0, out=gains).mean(1)
+            value = np.log(gain + 1e-300)
+            if (none := value < _LOG_LONG_SHOT).any():
+                rest = {name: own[none] for name, own in samples.items()}
+                value[none] = _LOG_LONG_SHOT + self._log_long_shot(rest, draws.unexplained()[none])
+            if self.goals.limits:
+                value += _LOG_IMPLAUSIBLE * (self.goals.feasible(samples).mean(1) < PLAUSIBLE)
+            return value + success
+
+        return values

@@ -1,0 +1,52 @@
+"""A table's untried rows as candidates."""
+
+import numpy as np
+
+from dal.acquisition.protocol import Acquisition, values_of
+from dal.surrogates.gp.inputs import KernelInputs
+from dal.surrogates.protocol import Domain
+
+SHORTLIST = 200
+
+
+class Pool:
+    """A point is a position among the table's rows `x`. Those in `untried` may be chosen."""
+
+    def __init__(self, domain: Domain, x: np.ndarray, untried: np.ndarray) -> None:
+        self._domain, self._x, self._untried = domain, x, untried
+        self._taken: list[int] = []
+
+    def x(self, points: np.ndarray) -> np.ndarray:
+        return self._x[points]
+
+    def rows(self, points: np.ndarray) -> np.ndarray:
+        return points
+
+    def pool(self, count: int, *, with_faces: bool) -> np.ndarray:
+        return self._untried
+
+    def shortlist(self, acquisition: Acquisition, count: int) -> np.ndarray:
+        """Those that are worth most before any pick. Picks only lower the others' values."""
+        size = SHORTLIST + 4 * count
+        if len(self._untried) <= size:
+            return self._untried
+        values = values_of(acquisition, self._x[self._untried])
+        return self._untried[np.argsort(-values, kind="stable")[:size]]
+
+    def take_repeats(self, x: np.ndarray, count: int) -> np.ndarray:
+        """Only untried rows are suggested, so the two nearest to each stand in for a replicate."""
+        nearest = self._untried[:0]
+        if len(x):
+            inputs = self._domain.cached(KernelInputs, KernelInputs.of)
+            distances = inputs.squared_distances(self._x[self._untried], x)
+            nearest = self._untried[np.argsort(distances, axis=0, kind="stable")[:2]].ravel()
+        self._taken += list(dict.fromkeys(nearest.tolist()))[:count]
+        return np.array(self._taken, dtype=np.int64)
+
+    def take_best(
+        self, acquisition: Acquisition, points: np.ndarray, values: np.ndarray
+    ) -> np.ndarray:
+        free = np.flatnonzero(~np.isin(points, self._taken))
+        best = points[free[[values[free].argmax()]]] if len(free) else points[:0]
+        self._taken.extend(best.tolist())
+        return best

@@ -1,0 +1,81 @@
+"""The two sides of Bayesian optimisation, which know nothing of each other, and their one loop."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from dal import progress
+
+CHUNK = 1024  # rows that are scored at once
+
+
+class Acquisition(Protocol):
+    """An acquisition function: what measuring a row is worth, given the rows under way."""
+
+    @property
+    def incumbents(self) -> np.ndarray:
+        """The best measured rows, as `x`, near which a search should look closely."""
+
+    def scorer(self, x: np.ndarray) -> Callable[[], np.ndarray]:
+        """A function that gives these rows' current values, (rows,), on a logarithmic scale.
+
+        It keeps their posterior, so that calling it again after `add_pending` is cheap.
+        """
+
+    def add_pending(self, x: np.ndarray) -> None:
+        """Count these rows as under way."""
+
+
+def values_of(acquisition: Acquisition, x: np.ndarray) -> np.ndarray:
+    """The values of any number of rows, in bounded memory."""
+    chunks = np.split(x, range(CHUNK, len(x), CHUNK))
+    return np.concatenate([acquisition.scorer(own)() for own in progress.track(chunks, "scoring")])
+
+
+class Candidates(Protocol):
+    """The rows that one round may choose from: a pool, or ranges.
+
+    A *point* is a candidate in the set's own terms, and an array of them has one for each row.
+    """
+
+    def x(self, points: np.ndarray) -> np.ndarray:
+        """The points as surrogates take them."""
+
+    def rows(self, points: np.ndarray) -> Any:
+        """The points as the user knows them: positions in the table, or rows of the space."""
+
+    def pool(self, count: int, *, with_faces: bool) -> np.ndarray:
+        """Untried points from which any strategy may pick `count`. There may be fewer."""
+
+    def shortlist(self, acquisition: Acquisition, count: int) -> np.ndarray:
+        """Untried points among or near which the best `count` are likely to be."""
+
+    def take_repeats(self, x: np.ndarray, count: int) -> np.ndarray:
+        """Up to `count` points that would confirm the readings at `x`, which are then taken."""
+
+    def take_best(
+        self, acquisition: Acquisition, points: np.ndarray, values: np.ndarray
+    ) -> np.ndarray:
+        """The best point that is still free, which is then taken, or an empty array."""
+
+
+def greedy_batch(
+    acquisition: Acquisition, candidates: Candidates, count: int, doubtful: np.ndarray
+) -> np.ndarray:
+    """Up to `count` points, each the best one given that those before it are pending.
+
+    Up to half of them first check the readings at the `doubtful` rows.
+    """
+    points = candidates.shortlist(acquisition, count)
+    picks = [candidates.take_repeats(doubtful, -(-count // 2))]
+    acquisition.add_pending(candidates.x(picks[0]))
+    if len(points):
+        values = acquisition.scorer(candidates.x(points))
+        for _ in progress.track(range(count - len(picks[0])), "rows picked"):
+            with progress.shown(False):
+                picks.append(candidates.take_best(acquisition, points, values()))
+            if not len(picks[-1]):
+                break
+            acquisition.add_pending(candidates.x(picks[-1]))
+    return np.concatenate(picks)

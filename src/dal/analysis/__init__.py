@@ -1,0 +1,1 @@
+"""What a fitted state shows: best rows, expected gain, importance, effects and progress."""

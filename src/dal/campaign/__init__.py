@@ -1,1 +1,0 @@
-"""`Campaign`, with its measurements, goals and search spaces."""

@@ -1,0 +1,474 @@
+"""The user's table and later files, joined: which rows are measured, pending, failed or free."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dal.errors import DataError, SettingError
+from dal.features.categories import as_names
+from dal.features.inputs import choose_inputs
+from dal.features.schema import Schema
+from dal.features.smiles import read_smiles
+from dal.measurements.batches import Lines, locate, row_keys
+from dal.measurements.placing import NEW, place_lines
+from dal.progress import notice
+from dal.settings import DatasetSettings
+from dal.tables.cells import TEXT, Spelling, as_text, parse
+from dal.tables.levels import as_known_levels
+from dal.tables.ours import beside, failed_by_status, users_name, written_by_us
+from dal.tables.sheet import fold
+from dal.tables.table import TARGET_CURE, Source, Table, declares_classes, settle_target
+from dal.tables.writing import as_typed
+from dal.words import comma_list
+
+FREE, PENDING, FAILED = 0, 1, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    """Every row of a campaign. The first table's rows come first, and then any that only later
+    files hold: replicates, and rows of the user's own. A row that was run at other settings than
+    were planned holds those.
+
+    Attributes:
+        table: The first source. A search space has none.
+        inputs: Numbers, dates, times and text, with a RangeIndex.
+        schema: The inputs' kinds, by which later files are read.
+        molecules: The inputs that hold canonical SMILES.
+        results: A column for each target, in the order asked, and NaN where it is empty.
+        tasks: "regression" or "classification", for each target.
+        set_aside: The reason for each column that is neither an input nor a target.
+        files: The sources' names.
+        sources: For each row, the position in `files` of the source with its result, or -1.
+        lines: Its line there.
+        states: FREE, PENDING or FAILED, which counts only for a row with no result.
+        numeric: The positions among `results` of those that must be numbers.
+    """
+
+    table: Table | None
+    inputs: pd.DataFrame
+    schema: Schema
+    molecules: list[str]
+    results: pd.DataFrame
+    tasks: dict[str, str]
+    set_aside: dict[str, str]
+    files: tuple[str, ...]
+    sources: np.ndarray
+    lines: np.ndarray
+    states: np.ndarray
+    numeric: frozenset[int]
+    settings: DatasetSettings
+
+    @cached_property
+    def _has_result(self) -> np.ndarray:
+        return self.results.notna().to_numpy().any(axis=1)
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        """The positions of the rows in which any target is filled in."""
+        return np.flatnonzero(self._has_result)
+
+    @cached_property
+    def candidates(self) -> np.ndarray:
+        return np.flatnonzero(~self._has_result & (self.states == FREE))
+
+    @cached_property
+    def pending(self) -> np.ndarray:
+        return np.flatnonzero(~self._has_result & (self.states == PENDING))
+
+    @cached_property
+    def failed(self) -> np.ndarray:
+        return np.flatnonzero(~self._has_result & (self.states == FAILED))
+
+    @cached_property
+    def origin(self) -> pd.DataFrame:
+        """For each row, the `source` (a position), `file` and `line` where its result stands."""
+        files = np.array([*self.files, ""], dtype=object)[self.sources]
+        columns = {"source": self.sources, "file": pd.Series(files, dtype=object)}
+        return pd.DataFrame({**columns, "line": self.lines})
+
+    def labels(self, target: str) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of the rows that have this result, and their labels."""
+        known = self.results[target].dropna()
+        classes = known.dtype.kind == "f" and self.tasks[target] == "classification"
+        whole = classes and (known % 1 == 0).all()
+        return known.index.to_numpy(), known.to_numpy(dtype=np.int64 if whole else None)
+
+    def add(self, source: Source) -> "Measurements":
+        """With one more file, or data frame."""
+        joined = self._joined(source)._settled()
+        joined._announce_replicates(since=len(self.inputs))
+        return joined
+
+    def with_pending(self, rows: np.ndarray | pd.DataFrame) -> "Measurements":
+        """With these positions pending, or with these new rows of a search space."""
+        if isinstance(rows, pd.DataFrame):
+            start = len(self.inputs)
+            longer = self._longer(_as_inputs(rows[self.schema.names], self.molecules))
+            return longer.with_pending(np.arange(start, start + len(rows)))
+        states = self.states.copy()
+        states[rows] = PENDING
+        return replace(self, states=states)
+
+    def batch(self, rows: np.ndarray | pd.DataFrame, added: Mapping[str, Any]) -> pd.DataFrame:
+        """The user's own cells with empty targets, then `row` for a table, `rank` and `added`."""
+        ours: dict[str, Any] = {}
+        if isinstance(rows, pd.DataFrame):
+            cells = rows
+        elif self.table is None:
+            cells = self.inputs.iloc[rows]
+        else:
+            stale = [name for name in written_by_us(self.table.sheet) if name not in self.inputs]
+            cells = self.table.sheet.cells.iloc[rows].drop(columns=stale)
+            ours["row"] = np.asarray(rows)
+        cells = cells.assign(**dict.fromkeys(self.results, np.nan))
+        return beside(cells, {**ours, "rank": np.arange(len(cells)) + 1, **added})
+
+    def typed(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """A batch for Python: numbers as numbers, and targets that take any label."""
+        columns = [column for _, column in cells.items()]
+        for index, column in enumerate(columns):
+            name = str(column.name)
+            if name in self.tasks:
+                classes = self.tasks[name] == "classification" or not self.results[name].count()
+                free = classes and self.results.columns.get_loc(name) not in self.numeric
+                columns[index] = column.astype(
+                    object if free and self._may_be_text(name) else float
+                )
+            elif self.table and self.table.sheet.path and column.dtype in (TEXT, object):
+                columns[index] = self._typed_column(column, self.table)
+        return pd.concat(columns, axis=1)
+
+    def _may_be_text(self, target: str) -> bool:
+        return self.results[target].dtype == TEXT or declares_classes(self.settings, target)
+
+    def _typed_column(self, cells: pd.Series, table: Table) -> pd.Series:
+        name = str(cells.name).removesuffix(" (table)")
+        if name in self.inputs and self.inputs[name].dtype == TEXT:
+            return as_text(cells, table.spelling, keep=["NA"])
+        if name in self.inputs and self.inputs[name].dtype == float:
+            return parse(cells, table.spelling, strict=True)
+        return as_typed(cells, table)
+
+    def describe_columns(self) -> str:
+        """Which columns are inputs, which are results, and which were set aside."""
+        inputs = [f"{n} (molecules)" if n in self.molecules else n for n in self.inputs]
+        text = f"Inputs: {comma_list(inputs)}. Results: {comma_list(list(self.results))}."
+        return text + (f" Set aside: {comma_list(list(self.set_aside))}." if self.set_aside else "")
+
+    def _longer(self, cells: pd.DataFrame) -> "Measurements":
+        """With these rows of inputs at the end, free and with no result."""
+        count = len(cells)
+        if not count:
+            return self
+        inputs = pd.concat([self.inputs, cells], ignore_index=True)
+        return replace(
+            self,
+            inputs=inputs,
+            results=self.results.reindex(inputs.index),
+            sources=np.append(self.sources, np.full(count, -1)),
+            lines=np.append(self.lines, np.zeros(count, dtype=int)),
+            states=np.append(self.states, np.full(count, FREE, dtype=np.int8)),
+        )
+
+    def _read_later(self, source: Source) -> Table:
+        """--header is about the first file, which also shows the decimal mark if this does not."""
+        settings = replace(self.settings, header=None) if self.files else self.settings
+        table = Table.read(source, settings, list(self.results))
+        if self.table and table.spelling.decimal == "auto":
+            spelling = replace(table.spelling, decimal=self.table.spelling.decimal)
+            table = replace(table, spelling=spelling)
+        return table.in_percent_like(self.table) if self.table else table
+
+    def _joined(self, source: Source) -> "Measurements":
+        table = self._read_later(source)
+        held = [name for name in self.results if table.sheet.has(users_name(table.sheet, name))]
+        if not held:
+            table.sheet.column(self.results.columns[0])
+        results, given = self._results_with(table, held)
+        failed = failed_by_status(table.sheet)
+        for name in held:
+            failed = failed | table.says_failed(users_name(table.sheet, name))
+        lines = locate(
+            table,
+            self.schema,
+            self.inputs,
+            numbered=self._numbered_rows(table),
+            measured=self._has_result,
+            pending=self.pending,
+        )
+        places = place_lines(lines, given, results, self.pending)
+        has_result = given.notna().to_numpy().any(axis=1)
+        new = places == NEW
+        places[new] = len(self.inputs) + np.arange(new.sum())
+        changed = (lines.planned == places) & (has_result | failed)
+        joined = replace(self, results=results)._longer(lines.cells[new])
+        joined = joined._run_at(lines, changed, table)
+
+        results = joined.results.copy()
+        news = new.copy()
+        for position, (_, column) in enumerate(given.items()):
+            fills = column.notna().to_numpy() & results.iloc[places, position].isna().to_numpy()
+            results.iloc[places[fills], position] = column[fills].array
+            news |= fills
+        news |= ~joined._has_result[places]
+        states, sources = joined.states.copy(), joined.sources.copy()
+        states[places] = np.maximum(states[places], np.where(failed, FAILED, PENDING))
+        sources[places[news]] = len(self.files)
+        file_lines = table.sheet.cells.index.to_numpy()
+        numbers = joined.lines.astype(np.result_type(joined.lines, file_lines))
+        numbers[places[news]] = file_lines[news]
+        return replace(
+            joined,
+            results=results,
+            set_aside={**self.set_aside, **self._extra_columns(table)},
+            files=(*self.files, table.sheet.where),
+            sources=sources,
+            lines=numbers,
+            states=states,
+        )
+
+    def _numbered_rows(self, later: Table) -> int:
+        """How many rows the later file's `row` can name: none if that column is the user's."""
+        if self.table is None:
+            return 0
+        first = self.table.sheet
+        theirs = first.has("row") and "row" not in map(fold, written_by_us(first))
+        return 0 if theirs and not later.sheet.has("row (table)") else len(first.cells)
+
+    def _results_with(self, table: Table, held: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The known results and the table's, read alike: as numbers in both, or as text."""
+        known, given = {}, {}
+        for position, (name, old) in enumerate(self.results.items()):
+            new = pd.Series(np.nan, index=table.sheet.cells.index)
+            declared = declares_classes(self.settings, name)
+            if name in held:
+                numbers = old.dtype != TEXT and old.count() > 0 and not declared
+                numeric = numbers or position in self.numeric
+                new = table.target(users_name(table.sheet, name), numeric=numeric)
+            if old.dtype == TEXT and new.dtype != TEXT and new.count() and not declared:
+                self._refuse_words(old)
+            if TEXT in (old.dtype, new.dtype):
+                old = as_names(old)
+                new = as_known_levels(as_names(new), old.dropna().unique())
+            known[name], given[name] = old, new
+        return pd.DataFrame(known), pd.DataFrame(given)
+
+    def _refuse_words(self, labels: pd.Series) -> None:
+        row = labels.first_valid_index()
+        raise DataError(
+            f"{labels[row]!r} in column {labels.name!r} on line {self.lines[row]} of "
+            f"{self.files[self.sources[row]]} is not a number. {TARGET_CURE}"
+        )
+
+    def _run_at(self, lines: Lines, changed: np.ndarray, table: Table) -> "Measurements":
+        """With the settings that were really used in place of the planned ones."""
+        if not changed.any():
+            return self
+        inputs, rows, first = self.inputs.copy(deep=False), lines.planned[changed], None
+        for name, column in lines.cells[changed].items():
+            planned = inputs[name].copy()
+            differs = (column.notna() & (column.array != planned.array[rows])).to_numpy()
+            if differs[0] and first is None:
+                first = f" {name!r} is {column.iloc[0]} where {planned[rows[0]]} was planned"
+            planned.iloc[rows[differs]] = column[differs].array
+            inputs[name] = planned
+        notice(
+            f"{table.sheet.where}: {changed.sum():,} lines were run at other settings than "
+            "planned, and are learned at those. On line "
+            f"{table.sheet.cells.index[changed][0]},{first or ' a cell is empty'}."
+        )
+        return replace(self, inputs=inputs)
+
+    def _extra_columns(self, table: Table) -> dict[str, str]:
+        """The columns that only this later file has."""
+        known = {fold(name) for name in (*self.inputs, *self.results, *self.set_aside)}
+        known |= {"", "row", "rank", "chance", "status", *map(fold, written_by_us(table.sheet))}
+        reason = "the table lacks it" if self.table else "the search space lacks it"
+        extra = {}
+        for name in table.sheet.cells:
+            ours = fold(name).startswith(("prediction", "uncertainty", "unnamed: "))
+            if fold(name.removesuffix(" (table)")) not in known and not ours:
+                notice(f"Column {name!r} of {table.sheet.where} is set aside: {reason}.")
+                extra[name] = reason
+        return extra
+
+    def _settled(self) -> "Measurements":
+        """With each target's task, as all its labels show it."""
+        results, tasks = {}, {}
+        for position, (name, column) in enumerate(self.results.items()):
+            if position in self.numeric:
+                results[name], tasks[name] = column, "regression"
+            else:
+                before = self.tasks.get(name)
+                results[name], tasks[name] = settle_target(column, self.settings, before)
+        return replace(self, results=pd.DataFrame(results), tasks=tasks)
+
+    def _announce_replicates(self, since: int = 0) -> None:
+        """If any row from position `since` on was measured at the settings of another."""
+        if not len(self.measured) or self.measured[-1] < since:
+            return
+        keys = pd.Series(row_keys(self.inputs.iloc[self.measured]), index=self.measured)
+        for name, column in self.results.items():
+            own = keys[column.notna().to_numpy()[self.measured]]
+            own = own[own.duplicated(keep=False)]
+            if not (own.index >= since).any():
+                continue
+            groups = column[own.index].groupby(own)
+            if self.tasks[name] == "regression":
+                squares = ((column[own.index] - groups.transform("mean")) ** 2).sum()
+                deviation = np.sqrt(squares / (len(own) - groups.ngroups))
+                spread = f"Their spread in {name!r} is {deviation:.3g} (a standard deviation)"
+            else:
+                spread = f"{(groups.nunique() > 1).sum():,} of them differ in {name!r}"
+            first, second = own.index[own == own.iloc[0]][:2]
+            notice(
+                f"{groups.ngroups:,} rows were measured more than once, as on "
+                f"{self.place(first)} and {self.place(second)}. All these replicates count. "
+                f"{spread}."
+            )
+
+    def place(self, row: int) -> str:
+        """The line and the file that hold this row's results."""
+        return f"line {self.lines[row]} of {self.files[self.sources[row]]}"
+
+
+def read_measurements(
+    sources: Source | Sequence[Source],
+    targets: Sequence[str],
+    settings: DatasetSettings,
+    *,
+    numeric: Sequence[str] = (),
+    like: pd.DataFrame | None = None,
+    molecules: Sequence[str] = (),
+) -> Measurements:
+    """Join a table of candidates and any later files.
+
+    Args:
+        sources: Paths or data frames.
+        targets: The columns of results.
+        settings: How the files are read.
+        numeric: The targets that must be numbers, and so are always regression.
+        like: For a search space, a typed sample of it. Its columns are then the inputs, and no
+            row of any source is a candidate.
+        molecules: The columns of `like` that hold SMILES.
+
+    >>> table = pd.DataFrame({"heat": [20, 40, 60], "yield": [1.5, None, None]})
+    >>> batch = pd.DataFrame({"heat": [60], "yield": [3.5]})
+    >>> joined = read_measurements([table, batch], ["yield"], DatasetSettings())
+    >>> joined.measured.tolist(), joined.candidates.tolist()
+    ([0, 2], [1])
+    """
+    later = [sources] if isinstance(sources, pd.DataFrame | str | PathLike) else list(sources)
+    if like is not None:
+        joined = _of_space(like, list(molecules), targets, numeric, settings)
+    elif later:
+        first = Table.read(later.pop(0), settings, targets)
+        joined = _of_table(first, targets, numeric, alone=not later)
+    else:
+        raise SettingError("Give a table or a search space.")
+    for source in later:
+        joined = joined._joined(source)
+    joined = joined._settled()
+    joined._announce_replicates()
+    return joined
+
+
+def _of_table(
+    table: Table, targets: Sequence[str], numeric: Sequence[str], *, alone: bool
+) -> Measurements:
+    sheet, count = table.sheet, len(table.sheet.cells)
+    names = [sheet.column(name) if sheet.has(name) else name for name in targets]
+    if len(set(names)) < len(names):
+        raise SettingError(
+            f"{', '.join(map(repr, targets))} name a column twice. Spell it one way."
+        )
+    positions = frozenset(index for index, name in enumerate(targets) if name in numeric)
+    held, failed = {}, failed_by_status(sheet)
+    for position, name in enumerate(names):
+        if sheet.has(name):
+            held[name] = table.target(name, numeric=position in positions)
+            failed = failed | table.says_failed(name)
+        elif alone:
+            _check_bare(table, name, some_held=any(map(sheet.has, names)))
+    inputs = choose_inputs(table, held)
+    columns = {name: held[name].array if name in held else np.nan for name in names}
+    return Measurements(
+        table=table,
+        inputs=inputs.frame,
+        schema=Schema.fit(inputs.frame, inputs.molecules),
+        molecules=inputs.molecules,
+        results=pd.DataFrame(columns, index=inputs.frame.index),
+        tasks={},
+        set_aside=inputs.set_aside,
+        files=(sheet.where,),
+        sources=np.zeros(count, dtype=int),
+        lines=sheet.cells.index.to_numpy(),
+        states=np.where(failed, FAILED, FREE).astype(np.int8),
+        numeric=positions,
+        settings=table.settings,
+    )
+
+
+def _check_bare(table: Table, name: str, *, some_held: bool) -> None:
+    """Bare candidates may lack a target, unless they seem to have it by another name."""
+    cells = table.sheet.cells
+    partly_filled = not some_held and any(
+        as_text(column, table.spelling).isna().any()
+        if column.dtype in (TEXT, object)
+        else column.isna().any()
+        for _, column in cells.items()
+    )
+    if partly_filled or get_close_matches(fold(name), map(fold, cells.columns)):
+        table.sheet.column(name)
+    rows = "no row counts as having it" if some_held else "no row counts as labelled"
+    notice(f"{table.sheet.where} has no column {name!r}, so {rows}.")
+
+
+def _of_space(
+    like: pd.DataFrame,
+    molecules: list[str],
+    targets: Sequence[str],
+    numeric: Sequence[str],
+    settings: DatasetSettings,
+) -> Measurements:
+    if both := [name for name in targets if fold(name) in map(fold, like.columns)]:
+        raise SettingError(f"{both[0]!r} is an input of the search space, so it is no target.")
+    sample = _as_inputs(like, molecules)
+    columns = Schema.fit(sample, molecules).columns
+    for index, (name, column) in enumerate(like.items()):
+        if column.dtype == "category" and name not in molecules:  # a sample may miss a level
+            columns[index] = Schema.fit(
+                as_names(pd.Series(column.cat.categories)).to_frame(name)
+            ).columns[0]
+    return Measurements(
+        table=None,
+        inputs=sample.iloc[:0].reset_index(drop=True),
+        schema=Schema(columns),
+        molecules=molecules,
+        results=pd.DataFrame({name: np.zeros(0) for name in targets}),
+        tasks={},
+        set_aside={},
+        files=(),
+        sources=np.zeros(0, dtype=int),
+        lines=np.zeros(0, dtype=int),
+        states=np.zeros(0, dtype=np.int8),
+        numeric=frozenset(index for index, name in enumerate(targets) if name in numeric),
+        settings=settings,
+    )
+
+
+def _as_inputs(rows: pd.DataFrame, molecules: list[str]) -> pd.DataFrame:
+    """A search space's rows, typed as those of a file are."""
+    columns = {}
+    for name, column in rows.items():
+        columns[name] = column.astype(float) if column.dtype.kind in "iuf" else as_names(column)
+        if name in molecules:
+            columns[name] = read_smiles(columns[name], Spelling("the search space"))
+    return pd.DataFrame(columns)

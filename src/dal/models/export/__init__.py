@@ -1,0 +1,1 @@
+"""A saved model as one C file, or as an ONNX graph."""

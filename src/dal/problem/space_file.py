@@ -1,0 +1,94 @@
+"""A space file as mappings, lists and words. YAML gives it its structure, and no value its type."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dal.errors import DataError, SettingError, hint
+from dal.problem.space_inputs import Word, mistake
+
+SUFFIXES = (".yaml", ".yml")
+MAX_BYTES = 1_000_000
+MAX_VALUES = 100_000
+MAX_NESTING = 8
+EXAMPLE = "inputs:\n  heat: {min: 20, max: 90}\n  solvent: [water, ethanol]"
+
+
+class _Loader(yaml.BaseLoader):
+    def check_plain(self) -> bool:
+        """A constraint may begin with a name in backticks."""
+        return self.peek() == "`" or super().check_plain()
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self.path, self.values = path, 0
+
+    def word(self, text: str, node: yaml.Node) -> Word:
+        word = Word(text.strip())
+        word.place = f"{self.path}, line {node.start_mark.line + 1}"
+        word.quoted = bool(getattr(node, "style", None))
+        return word
+
+    def read(self, node: yaml.Node, depth: int = 0) -> Any:
+        """Aliases can repeat a part without end, so what they expand to is counted."""
+        self.values += 1
+        if self.values > MAX_VALUES or depth > MAX_NESTING:
+            raise mistake(
+                self.word("", node),
+                f"A space has at most {MAX_VALUES:,} values, {MAX_NESTING} deep. Shorten it.",
+            )
+        if node.tag.startswith("!") or "python" in node.tag:
+            raise mistake(self.word("", node), f"{node.tag} is a YAML tag. Put the text in quotes.")
+        if isinstance(node, yaml.ScalarNode):
+            return self.word(node.value, node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.read(item, depth + 1) for item in node.value]
+        mapping = {}
+        for key_node, value in node.value:
+            key = self.read(key_node, depth + 1)
+            if not isinstance(key, Word):
+                raise mistake(self.word("", key_node), "Put a name that has brackets in quotes.")
+            if key in mapping:
+                raise mistake(key, f"{key!r} is given twice. Keep one.")
+            mapping[key] = self.read(value, depth + 1)
+        return mapping
+
+
+def _document(path: Path) -> yaml.Node | None:
+    if not path.is_file():
+        raise DataError(f"There is no file {path}. Check the path.")
+    if path.stat().st_size > MAX_BYTES:
+        raise DataError(f"{path} is too large: a space file has at most {MAX_BYTES:,} bytes.")
+    try:
+        return yaml.compose(path.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
+        lines = " to ".join(map(str, sorted({mark.line + 1 for mark in marks})))
+        raise DataError(
+            f"{path}, line {lines}: this is not YAML: {error.problem}. Indent with spaces, close "
+            "each bracket, and put quotes around a whole value that holds any of [ ] { } : , % @"
+        ) from None
+    except yaml.YAMLError:
+        raise DataError(f"{path} is not plain UTF-8 text. Save it as that.") from None
+    except RecursionError:
+        raise DataError(f"{path} is nested more than {MAX_NESTING} deep. Flatten it.") from None
+
+
+def read_space_file(path: Path) -> tuple[Any, Any]:
+    """The inputs and the constraints."""
+    document = _document(path)
+    content = _Reader(path).read(document) if document else None
+    if not isinstance(content, dict):
+        raise SettingError(f"{path} is no search space. One looks like this:\n{EXAMPLE}")
+    known = ("inputs", "constraints")
+    for key in content:
+        if key not in known:
+            cure = hint(key.lower(), known)
+            if "inputs" not in content and "?" not in cure:
+                cure = f"Indent the inputs under `inputs:`, like this:\n{EXAMPLE}"
+            raise mistake(key, f"A space has no key {key!r}. {cure}")
+    if not isinstance(content.get("inputs"), dict):
+        raise SettingError(f"{path} must name each input under `inputs:`, like this:\n{EXAMPLE}")
+    return content["inputs"], content.get("constraints") or []

@@ -1,0 +1,1 @@
+"""A dropout network as a surrogate, with its posterior and its intervals."""
