@@ -16,12 +16,16 @@ import onnxruntime
 import pandas as pd
 import pytest
 
-from conftest import designs, graded
+from conftest import ROOT, designs, graded
 from dal import Campaign, DalError, load
+from dal.features import fingerprints
 from dal.models.export.c import as_c
+from dal.models.folder import FORMAT
 from dal.models.saved import SavedModel
 from dal.settings import RunSettings, changed
 from dal.tutor import fit, student
+
+onnxruntime.disable_telemetry_events()
 
 NASTY = '*/ "é\\ ??/ %s'
 QUICK = {"tutor": {"effort": 0.08}, "sampler": {"rows": 3000}}
@@ -32,7 +36,9 @@ SETTINGS = {
     "skewed": QUICK | {"tutor": {"effort": 0.08, "max_params": 400}},
     "classes": QUICK | {"teacher": {"members": ["trees", "kernel"]}},
 }
+SMALL = SETTINGS["number"] | {"tutor": {"effort": 0.03}, "sampler": {"rows": 500}}
 C_FLAGS = "-std=c99 -pedantic -Wall -Wextra -Werror -O1 -shared -fPIC -nostdlib -ffreestanding"
+LIBRARIES = count()
 needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
 
 
@@ -84,27 +90,27 @@ def run_onnx(path, model, rows):
     return dict(zip(names, session.run(None, feed), strict=True))
 
 
-def compile_c(*sources):
-    library = Path(f"{sources[0]}.so").resolve()
-    subprocess.run(["gcc", *C_FLAGS.split(), *sources, "-o", library], check=True)
+def compile_c(*sources, flags=""):
+    library = Path(f"{next(LIBRARIES)}.so").resolve()  # a name that was loaded is not read again
+    subprocess.run(["gcc", *C_FLAGS.split(), *flags.split(), *sources, "-o", library], check=True)
     return ctypes.CDLL(str(library))
 
 
-def run_c(library, model, rows, prefix="dal"):
+def run_c(library, model, rows, prefix="dal", double=np.float64):
     """Each row's outputs and status."""
     category = getattr(library, f"{prefix}_category")
-    category.restype = ctypes.c_double
+    category.restype = np.ctypeslib.as_ctypes_type(double)
     rows = rows[model.schema.names].copy()
     for index, column in enumerate(model.schema.columns):
         if hasattr(column, "levels"):
             rows[column.name] = [category(index, t.encode()) for t in rows[column.name].fillna("")]
-    x = np.array(rows, dtype=float, order="C")
-    y = np.zeros((len(x), sum(len(own.classes or "pu") for own in model.targets.values())))
+    x = np.array(rows, dtype=double, order="C")
+    y = np.zeros((len(x), sum(len(own.classes or "pu") for own in model.targets.values())), double)
     predict = getattr(library, f"{prefix}_predict_status")
     return y, np.array([predict(row.ctypes, out.ctypes) for row, out in zip(x, y, strict=True)])
 
 
-def assert_exports_match(model, rows, rtol):
+def assert_exports_match(model, rows, rtol, flags=""):
     expected = model.predict(rows)
     atol = rtol * 1e-1 * np.median(np.abs(numbers_of(expected)))
     model.export("m.onnx")
@@ -117,7 +123,7 @@ def assert_exports_match(model, rows, rtol):
     if shutil.which("gcc"):
         model.export("m.c")
         assert "#include" not in Path("m.c").read_text()
-        found = run_c(compile_c("m.c"), model, rows)[0]
+        found = run_c(compile_c("m.c", flags=flags), model, rows)[0]
         np.testing.assert_allclose(found, numbers_of(expected), rtol, atol)
 
 
@@ -150,6 +156,114 @@ def test_predictions_are_good_and_keep_the_users_table(models, kind, dal):
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_exports_predict_the_same(models, kind):
     assert_exports_match(models(kind), new_rows(kind), 1e-8 if kind == "gp" else 1e-4)
+
+
+@pytest.mark.parametrize("kind", ["gp", "skewed"])
+def test_exports_see_empty_cells_and_missing_codes_under_fast_maths(models, kind):
+    rows = new_rows(kind)[:20]
+    rows.loc[3:5, "dose"], rows.loc[5:7, NASTY], rows.loc[8, "hours"] = -200, -9.5, np.nan
+    model = replace(models(kind), reading={"missing": ["-200", "-9,5", "lost"]})
+    emptied = rows.replace({-200: np.nan, -9.5: np.nan})
+    pd.testing.assert_frame_equal(model.predict(rows), models(kind).predict(emptied))
+    assert_exports_match(model, rows, 1e-4, "-Ofast")
+
+
+@needs_gcc
+def test_with_a_short_double_a_network_is_right_and_a_gaussian_process_does_not_compile(
+    models, capfd
+):
+    flags, rows = "-Ddouble=float -w", new_rows("skewed")[:20]
+    models("skewed").export("network.c")
+    found = run_c(compile_c("network.c", flags=flags), models("skewed"), rows, double=np.float32)
+    np.testing.assert_allclose(found[0], models("skewed").predict(rows), 1e-3)
+    models("gp").export("gp.c")
+    with pytest.raises(subprocess.CalledProcessError):
+        compile_c("gp.c", flags=flags)
+    assert "needs_8_byte_double" in capfd.readouterr().err
+
+
+def test_exports_read_a_category_however_predict_lets_it_be_spelt():
+    levels = ["linseed oil", "CO", "Co", "crème", "12", "0.5", "a.b"]
+    table = pd.DataFrame({"binder": levels * 2, "y": np.arange(14) % 7 * 10 + np.arange(14) / 9})
+    model = Campaign(table, target="y", categorical="binder").fit()
+    same = {"Linseed Oil": 0, " linseed \u00a0oil\t": 0, "Co ": 2, "CRE\u0300ME": 3}
+    same |= {"12.0": 4, "0,50": 5}
+    others = ["co", "linseedoil", "linseed", "LinSeed oil", "120", "012", "+12", ".5", "axb", "NA"]
+    rows = pd.DataFrame({"binder": [*same, *others]})
+    predicted = model.predict(rows)["prediction"]
+    np.testing.assert_allclose(predicted[: len(same)], 10 * np.array([*same.values()]), atol=2)
+    assert_exports_match(model, rows, 1e-8)
+
+
+def along(**results):
+    """Rows on a line from 0 to 1, with `y` as a function of it. New rows reach past both ends."""
+    return pd.DataFrame({"x": np.linspace(0, 1, 25)}).assign(**results)
+
+
+BEYOND = pd.DataFrame({"x": np.linspace(-1, 2, 301)})
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_exports_agree_on_a_result_that_spans_orders_of_magnitude(sign, random):
+    table = along(y=lambda t: sign * np.exp(12 * t["x"] + random.normal(0, 0.1, 25)))
+    model = Campaign(table, target="y").fit()
+    assert model.targets["y"].readout.transform.power != 1
+    np.testing.assert_allclose(model.predict(table)["prediction"], table["y"], rtol=0.4)
+    assert_exports_match(model, BEYOND, 1e-7)
+
+
+@pytest.mark.parametrize("kind", ["gp", "number"])
+def test_a_saved_model_and_its_exports_keep_to_stated_bounds(kind, random):
+    table = along(y=lambda t: (110 * t["x"] - 5 + random.normal(0, 3, 25)).clip(0, 100))
+    settings = {} if kind == "gp" else SMALL
+    Campaign(table, target="y", bounds={"y": (0, 100)}, settings=settings).fit().save("m")
+    centres, half_widths = load("m").predict(BEYOND).to_numpy().T
+    assert (centres - half_widths).min() == pytest.approx(0, abs=1e-9)
+    assert (centres + half_widths).max() == pytest.approx(100, abs=1e-9)
+    assert centres[150] == pytest.approx(50, abs=8) and half_widths[150] > 1
+    assert_exports_match(load("m"), BEYOND, 1e-7 if kind == "gp" else 1e-3)
+
+
+def test_exports_widen_the_interval_near_an_outlier(random):
+    table = along(side=["left"] * 12 + ["right"] * 13)
+    table["y"] = np.sin(3 * table["x"]) + random.normal(0, 0.01, 25) + 9 * (table.index == 6)
+    Campaign(table, target="y").fit().save("m")
+    rows = pd.concat([table, BEYOND.assign(side="left"), BEYOND.assign(side="right")])
+    half_widths = load("m").predict(table)["uncertainty"]
+    assert half_widths[6] > 8 and half_widths.drop(6).max() < 1
+    assert_exports_match(load("m"), rows[["x", "side"]], 1e-7)
+
+
+def test_a_gaussian_process_of_format_2_predicts_and_exports_as_it_did():
+    model = load(ROOT / "tests/fixtures/model-2")
+    then = pd.read_csv(ROOT / "tests/fixtures/predictions-2.csv")
+    np.testing.assert_allclose(model.predict(then), then[["prediction", "uncertainty"]], 1e-6)
+    assert_exports_match(model, then, 1e-8)
+
+
+def test_a_model_that_holds_its_rows_says_so_and_the_advice_gives_one_that_does_not(dal):
+    table = pd.DataFrame({"load": [1.13, 2.71, 3.37, 4.93, 6.19, 7.57]}).eval("sag = 3 + load / 2")
+    table.to_csv("t.csv", index=False)
+
+    def inner_rows_in(folder):
+        stored = b"".join(path.read_bytes() for path in Path(folder).iterdir())
+        forms = (
+            lambda v: str(v).encode(),
+            lambda v: v.tobytes(),
+            lambda v: v.astype("f").tobytes(),
+        )
+        return sum(any(form(v) in stored for form in forms) for v in table["load"].to_numpy()[1:-1])
+
+    said = dal("fit t.csv --target sag --out gp").out
+    assert "holds the rows" in said and inner_rows_in("gp") == 4
+    for suffix in ("c", "onnx"):
+        assert "holds the rows" in dal(f"export gp --out gp.{suffix}").err
+    advice = said.split(" add ")[1].split()[0]
+    quick = "tutor.effort=0.05 sampler.rows=1000 train.steps=100 model.hidden=[32]"
+    said = dal(f"fit t.csv --target sag --out net {advice} {quick}").out
+    assert "holds the rows" not in said + dal("export net --out net.c").err
+    assert inner_rows_in("net") == 0
+    np.testing.assert_allclose(load("net").predict(table)["prediction"], table["sag"], atol=0.6)
 
 
 def smooth(rows, seed):
@@ -282,7 +396,7 @@ def test_of_a_blend_the_better_of_its_gaussian_process_and_a_student_is_saved(
     gp = Campaign(table_of("gp", 15), target="yield").surrogates["yield"]
     labels = gp.data.labels
     held_out = labels + blend_error * (gp.held_out - labels)
-    blend = SimpleNamespace(gp=gp, data=gp.data, held_out=held_out)
+    blend = SimpleNamespace(gp=gp, data=gp.data, held_out=held_out, outliers=gp.outliers)
     network = models("skewed").targets["yield"]
     scores = network.scores | {"teacher_error": 1.0, "expected_error": student_loss}
     monkeypatch.setattr(student, "fit_student", lambda *_: replace(network, scores=scores))
@@ -300,7 +414,7 @@ def test_a_student_is_taught_on_the_rows_that_it_sees():
     np.testing.assert_allclose(decoded, data.x, rtol=1e-5)
 
 
-def test_a_saved_model_predicts_for_new_molecules(dal):
+def test_a_saved_model_predicts_for_new_molecules_under_any_rdkit(dal, monkeypatch):
     pytest.importorskip("rdkit")
     chains = [(length, end) for length in range(2, 10) for end in ("O", "N", "Cl")]
     table = pd.DataFrame({"smiles": ["C" * length + end for length, end in chains]})
@@ -311,11 +425,20 @@ def test_a_saved_model_predicts_for_new_molecules(dal):
     assert '"CCCCCO"' not in Path("m/model.json").read_text()
     predicted = load("m").predict(pd.DataFrame({"smiles": ["NCCCC", "OCCCCC"]}))
     np.testing.assert_allclose(predicted["prediction"], [4, 10], atol=0.7)
-    assert "cannot include RDKit" in dal("export m --out m.c", status=2).err
+    before, record = load("m").predict(table), Path("m/model.json")
+    assert '"CCCO"' in record.read_text()
+    record.write_text(record.read_text().replace('"CCCO"', '"C(O)CC"'))
+    pd.testing.assert_frame_equal(load("m").predict(table), before)
+    assert "such as RDKit" in dal("export m --out m.c", status=2).err
     small = changed(RunSettings(), QUICK | {"dataset": {"smiles": "smiles"}})
     small = changed(small, {"tutor": {"max_params": 200, "effort": 0.03}, "sampler": {"rows": 500}})
     Campaign("t.csv", target="y", settings=small).fit().save("small")
     assert load("small").predict(table)["prediction"].corr(table["y"]) > 0.9
+    keys = fingerprints.unary_keys
+    for module in ("fingerprints", "molecules"):
+        monkeypatch.setattr(f"dal.features.{module}.unary_keys", lambda *given: keys(*given) + 1)
+    pd.testing.assert_frame_equal(load("m").predict(table), before)
+    assert "other fingerprints" in dal("predict small t.csv --out p.csv", status=2).err
 
 
 def test_a_missing_column_and_damaged_folders_are_named(models, dal):
@@ -327,7 +450,7 @@ def test_a_missing_column_and_damaged_folders_are_named(models, dal):
 
     assert "lacks the column 'dose'" in fault()
     record = json.loads(Path("m/model.json").read_text())
-    Path("m/model.json").write_text(json.dumps(record | {"format": 3}))
+    Path("m/model.json").write_text(json.dumps(record | {"format": FORMAT + 1}))
     assert "Upgrade dal" in fault()
     Path("m/model.json").write_text("{")
     assert "damaged" in fault()

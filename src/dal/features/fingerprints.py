@@ -1,12 +1,16 @@
 """Count fingerprints of molecules, and the Tanimoto similarity between them."""
 
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from dal.features.smiles import parse_smiles
+
 KINDS = ("morgan", "pairs")
+_PROBE = "C[C@H](N)C(=O)Oc1ccc(Cl)c([N+](=O)[O-])c1C#CC1CC1S"
 
 
 @cache
@@ -29,6 +33,12 @@ def unary_keys(molecule: Any, kind: str) -> np.ndarray:
     occurrence = np.arange(repeats.sum()) - np.repeat(repeats.cumsum() - repeats, repeats)
     keys = np.repeat(hashes, repeats) + np.uint64(0x9E3779B1) * occurrence.astype(np.uint64)
     return keys.astype(np.uint32)
+
+
+def hash_checksum() -> int:
+    """A number that changes if RDKit hashes substructures otherwise, which moves folded bits."""
+    keys = np.sort(unary_keys(parse_smiles(_PROBE), "morgan"))
+    return zlib.crc32(keys.astype("<u4").tobytes())
 
 
 def tanimoto(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,7 +1,8 @@
 """The models of several targets on one schema: what is saved, and what is exported."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from dal.features.schema import Schema
 from dal.models.gaussian_process import GaussianProcessModel
@@ -13,7 +14,10 @@ TargetModel = NetworkModel | GaussianProcessModel
 
 @dataclass(frozen=True)
 class Bundle:
+    """The model of each target by name, and the `DatasetSettings` by which new rows are read."""
+
     targets: Mapping[str, TargetModel]
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def schema(self) -> Schema:

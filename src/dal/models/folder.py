@@ -66,7 +66,7 @@ def write_folder(folder: Path, record: dict[str, Any], arrays: Arrays) -> None:
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], Arrays]:
-    """Damage raises one of `DAMAGE`."""
+    """A model folder's record and weights. Damage raises one of `DAMAGE`."""
     if not any((folder / name).is_file() for name in FILES):
         raise FolderError(f"{folder} is not a model folder. Make one with dal fit.")
     record = json.loads((folder / RECORD).read_bytes())

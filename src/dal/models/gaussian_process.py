@@ -13,21 +13,30 @@ from dal.features.categories import Category
 from dal.features.column import Column
 from dal.features.molecules import Molecule
 from dal.features.schema import Schema
-from dal.features.smiles import parse_smiles
+from dal.features.smiles import canonical_smiles
 from dal.models.prediction import Prediction
-from dal.models.records import columns_from, has_type, require, scores_from, typed
+from dal.models.records import (
+    columns_from,
+    has_type,
+    require,
+    scores_from,
+    transform_fields,
+    transform_from,
+)
 from dal.nets.costs import Cost
 from dal.surrogates.gp.inputs import KernelInputs, Scaling
 from dal.surrogates.gp.kernel import Kernel
 from dal.surrogates.gp.mixture import LabelWarp, Mixture
 from dal.surrogates.gp.readout import Readout
 from dal.surrogates.protocol import LEVEL
-from dal.surrogates.transform import Transform
 
 
 @dataclass(frozen=True)
 class GaussianProcessModel:
-    """`readout` turns the mixture's latent moments into predictions and intervals."""
+    """A saved Gaussian process, which contains its training data.
+
+    `readout` turns the mixture's latent moments into predictions and intervals.
+    """
 
     mixture: Mixture
     readout: Readout
@@ -61,7 +70,7 @@ class GaussianProcessModel:
         return Cost(params, members * (labels * kernel + 2 * triangle))
 
     def predict(self, x: np.ndarray) -> Prediction:
-        """For a schema's matrix, (rows, columns)."""
+        """The predictions for a schema's matrix, (rows, columns)."""
         return Prediction(*self.readout(self.mixture, x))
 
     def record(self) -> dict[str, Any]:
@@ -75,7 +84,7 @@ class GaussianProcessModel:
             "low": mixture.label_warp.low,
             "span": mixture.label_warp.span,
             "interval_factor": self.readout.factor,
-            "transform": {key: float(value) for key, value in vars(self.readout.transform).items()},
+            "transform": transform_fields(self.readout.transform),
             "numbers": mixture.inputs.numbers,
             "channels": [list(channel) for channel in mixture.inputs.channels],
             "smiles": smiles,
@@ -97,7 +106,7 @@ class GaussianProcessModel:
         return arrays | vars(mixture.inputs.scaling) | {"x": np.nan_to_num(mixture.x)}
 
     def arrays(self) -> Arrays:
-        """`root` holds each member's lower triangle, row by row."""
+        """The weights to save. `root` holds each member's lower triangle, row by row."""
         rows, columns = np.tril_indices(len(self.mixture.x))
         arrays = self._small_arrays()
         arrays["root"] = self.mixture.root.cpu().numpy()[:, rows, columns]
@@ -127,7 +136,12 @@ class GaussianProcessModel:
         x = np.where(arrays["empty"], np.nan, arrays["x"])
         for index, column in enumerate(columns):
             if isinstance(column, Molecule):
-                x[:, index] = column.read(pd.Series(target["smiles"][column.name], dtype=object))
+                # Another version of RDKit may have chosen other canonical spellings.
+                saved = pd.Series(target["smiles"][column.name], dtype=object)
+                smiles = saved.map(canonical_smiles, na_action="ignore")
+                sound = len(saved) == len(x) and smiles.count() == saved.count()
+                require(sound, "its molecules cannot be read")
+                x[:, index] = column.read(smiles)
         root = np.zeros((len(arrays["weights"]), len(x), len(x)))
         root[:, *np.tril_indices(len(x))] = arrays["root"]
         scaling = Scaling(**{field.name: arrays[field.name] for field in fields(Scaling)})
@@ -149,20 +163,13 @@ class GaussianProcessModel:
             root=torch.from_numpy(root),
         )
         rows, misses, reaches = arrays.get("outliers", np.zeros((3, 0)))
-        transform, factor = (
-            typed(Transform(**target.get("transform", {}))),
-            target["interval_factor"],
-        )
-        require(
-            transform.scale and 0 < transform.nearest <= transform.farthest,
-            "its transform cannot be",
-        )
+        transform, factor = transform_from(target), target["interval_factor"]
         readout = Readout(transform, factor, LEVEL, rows.astype(int), misses, reaches)
         return cls(mixture, readout, scores)
 
 
 def _check_target(target: Mapping[str, Any], columns: list[Column], arrays: Arrays) -> None:
-    """The arrays have passed their hash, so it is the record that must agree with them."""
+    """Check that the record agrees with the arrays, whose hash has been checked already."""
     for key in ("low", "span", "interval_factor"):
         require(has_type(target[key], float), f"{key} cannot be {target[key]!r:.40}")
     require(target["span"] >= 0 <= target["interval_factor"], "its span or interval is negative")
@@ -179,7 +186,3 @@ def _check_target(target: Mapping[str, Any], columns: list[Column], arrays: Arra
     for index, column in enumerate(columns):
         if isinstance(column, Category):
             require(arrays["x"][:, index].max() < column.width, f"{column.name!r} lacks levels")
-        elif isinstance(column, Molecule):
-            smiles = target["smiles"][column.name]
-            sound = all(text is None or parse_smiles(text) for text in smiles)
-            require(sound and len(smiles) == len(arrays["x"]), "its molecules cannot be read")

@@ -8,14 +8,26 @@ import numpy as np
 import torch
 
 from dal.arrays import Arrays
+from dal.errors import FolderError
 from dal.features.column import Column
 from dal.features.encoder import Encoder
+from dal.features.fingerprints import hash_checksum
+from dal.features.molecules import Molecule
 from dal.features.targets import ClassificationTarget, RegressionTarget, Target, target_from
 from dal.models.prediction import Prediction
-from dal.models.records import columns_from, require, scores_from, typed
+from dal.models.records import (
+    columns_from,
+    require,
+    scores_from,
+    transform_fields,
+    transform_from,
+    typed,
+)
 from dal.nets.costs import Cost, network_cost
 from dal.nets.sparse import SparseNetwork
 from dal.progress import notice
+from dal.surrogates.protocol import LEVEL
+from dal.surrogates.transform import Transform
 
 MAX_LOG_WIDTH = 80.0
 _CHUNK_CELLS = 1 << 23
@@ -23,12 +35,17 @@ _CHUNK_CELLS = 1 << 23
 
 @dataclass(frozen=True)
 class NetworkModel:
-    """For a number, the network's second output is the logarithm of an interval's half-width."""
+    """A saved sparse network, with the encoding of its inputs and of its target.
+
+    For a number, its second output is the logarithm of an interval's half-width, and `transform`
+    holds the bounds that the interval stays within.
+    """
 
     encoder: Encoder
     target: Target
     network: SparseNetwork
     scores: dict[str, Any] = field(default_factory=dict)
+    transform: Transform = field(default_factory=Transform)
     kind = "network"
 
     @classmethod
@@ -50,15 +67,16 @@ class NetworkModel:
 
     @property
     def ceiling(self) -> float | None:
-        """Where the predictions of an exponential link stop."""
-        return None if isinstance(self.target, ClassificationTarget) else self.target.ceiling
+        """The value at which an exponential link is cut off, if the true one may be higher."""
+        ceiling = None if isinstance(self.target, ClassificationTarget) else self.target.ceiling
+        return ceiling if ceiling and ceiling < self.transform.high else None
 
     @property
     def cost(self) -> Cost:
         return network_cost(self.network.arrays(), self.encoder.squashed())
 
     def predict(self, x: np.ndarray) -> Prediction:
-        """For a schema's matrix, (rows, columns)."""
+        """The predictions for a schema's matrix, (rows, columns)."""
         chunks = np.array_split(x, 1 + len(x) * self.encoder.width // _CHUNK_CELLS)
         outputs = np.concatenate([self._outputs(chunk) for chunk in chunks])
         values = self.target.decode(outputs)
@@ -69,14 +87,17 @@ class NetworkModel:
                 f"{capped:,} predictions are capped at {self.ceiling:g}, twice the largest label. "
                 "The true values may be far higher: label some of those rows."
             )
-        return Prediction(values, np.exp(outputs[:, 1].clip(None, MAX_LOG_WIDTH), dtype=float))
+        half_widths = np.exp(outputs[:, 1].clip(None, MAX_LOG_WIDTH), dtype=float)
+        return Prediction(*self.transform.interval(values, half_widths, LEVEL))
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
         inputs = torch.from_numpy(self.encoder.encode(x)).to(self.network.weight)
         return self.network.predict(inputs)[0].cpu().numpy()
 
     def record(self) -> dict[str, Any]:
-        return {"target": asdict(self.target)}
+        record = {"target": asdict(self.target), "transform": transform_fields(self.transform)}
+        has_molecules = any(isinstance(column, Molecule) for column in self.columns)
+        return record | {"fingerprints": hash_checksum()} if has_molecules else record
 
     def arrays(self) -> Arrays:
         return self.network.arrays()
@@ -84,6 +105,11 @@ class NetworkModel:
     @classmethod
     def restore(cls, record: Mapping[str, Any], arrays: Arrays) -> "NetworkModel":
         encoder, scores = Encoder(columns_from(record)), scores_from(record)
+        if "fingerprints" in record and record["fingerprints"] != hash_checksum():
+            raise FolderError(
+                "This RDKit computes other fingerprints than the one that the network was fitted "
+                "with. Install that version of RDKit, or fit the model again."
+            )
         target = typed(target_from(record["target"]))
         if isinstance(target, ClassificationTarget):
             outputs = len(set(target.names))
@@ -97,4 +123,4 @@ class NetworkModel:
         network = SparseNetwork.from_arrays(arrays, torch.device("cpu"))
         shape = network.inputs, len(network.bias) - network.hidden
         require(shape == (encoder.width, outputs), "its columns or classes do not fit its weights")
-        return cls(encoder, target, network, scores)
+        return cls(encoder, target, network, scores, transform_from(record))

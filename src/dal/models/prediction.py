@@ -16,7 +16,7 @@ class Prediction(NamedTuple):
 
 
 def column_names(target: str, classes: Sequence[Any] | None, *, several: bool) -> list[str]:
-    """`prediction`, then `uncertainty` or a probability for each class.
+    """The columns that are added: `prediction`, then `uncertainty` or each class's probability.
 
     One of `several` targets has its name in each.
     """

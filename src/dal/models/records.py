@@ -1,4 +1,4 @@
-"""Dataclasses from the JSON of a model folder. What no fit could have written is a ValueError."""
+"""Reading the JSON of a model folder into dataclasses. A damaged value raises a ValueError."""
 
 import math
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ import numpy as np
 
 from dal.features.column import Column
 from dal.features.schema import column_from
+from dal.surrogates.transform import Transform
 
 T = TypeVar("T")
 
@@ -20,7 +21,7 @@ def require(condition: Any, fault: str) -> None:
 
 
 def has_type(value: Any, annotation: Any) -> bool:
-    """A float must be finite, and may be written as a whole number."""
+    """Whether a JSON value has this type. A float must be finite, and may be a whole number."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is UnionType:
         return any(has_type(value, option) for option in arguments)
@@ -58,6 +59,18 @@ def scores_from(record: Mapping[str, Any]) -> dict[str, Any]:
         all(isinstance(value, int | float) for value in scores.values()), "a score is no number"
     )
     return scores
+
+
+def transform_fields(transform: Transform) -> dict[str, float]:
+    return {key: float(value) for key, value in vars(transform).items()}
+
+
+def transform_from(record: Mapping[str, Any]) -> Transform:
+    """The record's transform, or the identity if it has none."""
+    own = Transform(**transform_fields(typed(Transform(**record.get("transform", {})))))
+    sound = own.scale and 0 < own.nearest <= own.farthest and own.low <= own.high
+    require(sound, "its transform is impossible")
+    return own
 
 
 def require_finite(arrays: Mapping[str, np.ndarray]) -> None:

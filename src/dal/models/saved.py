@@ -1,7 +1,6 @@
 """The model that `dal fit` makes: one for each target, on one schema."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast
@@ -17,7 +16,7 @@ from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import NetworkModel
 from dal.models.prediction import prediction_columns
 from dal.models.records import has_type, require
-from dal.models.summary import describe_target
+from dal.models.summary import caution_on_rows, describe_target
 from dal.nets.device import neutral_torch
 from dal.settings import DatasetSettings
 
@@ -40,8 +39,6 @@ class SavedModel(Bundle):
     >>> list(dal.Campaign(table, target="rate").fit().targets)
     ['rate']
     """
-
-    reading: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def scores(self) -> dict[str, Any]:
@@ -86,13 +83,15 @@ class SavedModel(Bundle):
 
         Returns:
             For each target, the model's kind and size, and its error beside a constant guess's.
+            A last line says if the model holds the rows that it learned from.
 
         >>> import dal, pandas as pd
         >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
         >>> dal.Campaign(table, target="rate").fit().describe()[:50]
         "Model of 'rate': a Gaussian process, from 12 label"
         """
-        return "\n".join(describe_target(name, model) for name, model in self.targets.items())
+        lines = [describe_target(name, model) for name, model in self.targets.items()]
+        return "\n".join(lines + caution_on_rows(self))
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write a model folder, for `dal.load`, `dal predict` and `dal export`.

@@ -1,9 +1,18 @@
 """What `dal fit` says of a model: its kind, its size, and the error to expect."""
 
-from dal.models.bundle import TargetModel
+from dal.models.bundle import Bundle, TargetModel
 from dal.words import caution_on_reach, error_text
 
 MATCH = 1.05  # a student matches its surrogate if its error is at most this many times as large
+
+
+def caution_on_rows(model: Bundle) -> list[str]:
+    """A sentence if the model contains its training data, as a Gaussian process does."""
+    sentence = (
+        "This model holds the rows that it learned from, and gives away their inputs and results "
+        "to anyone who has it. For one that does not, add surrogate=network to dal fit."
+    )
+    return [sentence] if any(own.kind != "network" for own in model.targets.values()) else []
 
 
 def describe_target(name: str, model: TargetModel) -> str:

@@ -117,7 +117,6 @@ def prepare_matrix(
     pool: np.ndarray,
 ) -> tuple[Encoder, TrainingData]:
     """`x` and `pool` are the schema's matrices of the labelled rows and of any others."""
-    check_labels(labels, task)
     train, held = hold_out(labels, task, settings.tutor.validation, derive(seed, "validation"))
     encoder = Encoder.of(schema, x, settings.tutor.scaling)
     encoded, encoded_pool = encoder.encode(x), encoder.encode(pool)
@@ -146,6 +145,7 @@ def prepare(
     pool: pd.DataFrame | None = None,
 ) -> tuple[Encoder, TrainingData]:
     """From a data frame. `pool` holds unlabelled rows, which are used if `tutor.pool` is set."""
+    check_labels(labels, task)
     schema = Schema.fit(features)
     if pool is None or not settings.tutor.pool:
         pool = features.iloc[:0]

@@ -11,7 +11,8 @@ from dal.features.schema import Schema
 from dal.models.network import NetworkModel
 from dal.settings import RunSettings
 from dal.surrogates.protocol import Surrogate, TrainingSet
-from dal.tutor.data import MOST_POOL, TrainingData, prepare_matrix
+from dal.surrogates.transform import Transform
+from dal.tutor.data import MOST_POOL, TrainingData, check_labels, prepare_matrix
 from dal.tutor.small_network import fit_small_network
 from dal.tutor.teachers import Teacher
 
@@ -62,17 +63,20 @@ def _sample(candidates: np.ndarray, seed: int) -> np.ndarray:
 def fit_student(
     surrogate: Surrogate, columns: Sequence[Column], candidates: np.ndarray, settings: RunSettings
 ) -> NetworkModel:
-    """It learns the surrogate's predictions near the labelled rows and the candidates."""
+    """A network that learns the surrogate's predictions near the labelled rows and the candidates,
+    and keeps its bounds."""
     labelled = surrogate.data
     pool = _sample(candidates, labelled.seed)
     encoder, data = _prepare(labelled, columns, pool, settings)
     teacher = _as_teacher(surrogate, encoder, data, np.concatenate([labelled.x, pool]))
     teacher = replace(teacher, expected_error=surrogate.expected_error(pool[:2000]))
-    return fit_small_network(encoder, data, settings, teacher)
+    bounds = Transform.within((surrogate.transform.low, surrogate.transform.high))
+    return replace(fit_small_network(encoder, data, settings, teacher), transform=bounds)
 
 
 def fit_classifier(
     labelled: TrainingSet, columns: Sequence[Column], candidates: np.ndarray, settings: RunSettings
 ) -> NetworkModel:
+    check_labels(labelled.labels, labelled.task)
     pool = _sample(candidates, labelled.seed) if settings.tutor.pool else candidates[:0]
     return fit_small_network(*_prepare(labelled, columns, pool, settings), settings)

@@ -9,15 +9,17 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dal.errors import SettingError
-from dal.features.categories import name_of
+from dal.features.categories import Category, name_of
 from dal.features.column import Column
 from dal.models.bundle import Bundle
 from dal.models.export.gp_tables import channel_codes, member_tables, outlier_tables
+from dal.models.export.spellings import ZEROS, level_patterns, missing_numbers, white_space
 from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import MAX_LOG_WIDTH, NetworkModel
 from dal.models.prediction import column_names
 from dal.surrogates.gp.kernel import CONSTANT, REACH
-from dal.surrogates.transform import one_sided
+from dal.surrogates.protocol import LEVEL
+from dal.surrogates.transform import HUGE, one_sided
 
 
 def c_string(text: str) -> str:
@@ -110,7 +112,6 @@ def _gp_tables(model: GaussianProcessModel) -> dict[str, Any]:
         "scalars": scalars,
         "arrays": arrays,
         "low": model.mixture.label_warp.low,
-        "one_sided": one_sided(model.readout.level),
         "outliers": outlier_tables(model),
         "reach": REACH,
         "constant": CONSTANT,
@@ -141,10 +142,18 @@ def _render(template: str, model: Bundle, prefix: str) -> str:
         undefined=StrictUndefined,
     )
     environment.filters |= {"c_string": c_string, "listed": _listed}
+    columns = model.schema.columns
+    categories = {at: own for at, own in enumerate(columns) if isinstance(own, Category)}
     return environment.get_template(template).render(
         p=prefix,
         P=prefix.upper(),
-        columns=model.schema.columns,
+        columns=columns,
+        patterns={at: level_patterns(own, model.reading) for at, own in categories.items()},
+        missing=[missing_numbers(column, model.reading) for column in columns],
+        white_space=white_space(),
+        zeros=ZEROS,
+        huge=HUGE,
+        one_sided=one_sided(LEVEL),
         targets=targets,
         outputs=outputs,
         classes=classes if len(targets) == 1 else [],

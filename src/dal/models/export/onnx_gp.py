@@ -10,10 +10,9 @@ from numpy.polynomial.chebyshev import chebvander
 
 from dal.models.export.gp_tables import MemberTables, channel_codes, member_tables, outlier_tables
 from dal.models.export.onnx_graph import Graph
+from dal.models.export.onnx_interval import add_interval
 from dal.models.gaussian_process import GaussianProcessModel
 from dal.surrogates.gp.kernel import CONSTANT, REACH
-from dal.surrogates.gp.readout import Readout
-from dal.surrogates.transform import Transform, one_sided
 
 
 def _sum(add: Graph, terms: list[str]) -> str:
@@ -86,7 +85,7 @@ def _numbers_part(add: Graph, member: MemberTables, units: str) -> tuple[str, st
 def _member(
     add: Graph, member: MemberTables, units: str | None, matches: list[str]
 ) -> tuple[str, str]:
-    """Its prediction less the least label, and a measurement's variance, each (rows, 1)."""
+    """A member's prediction less the least label, and a measurement's variance, each (rows, 1)."""
     squares = [add.constant(member.penalties.sum())]
     additive = [add.constant(CONSTANT)]
     prior = add.constant(member.diagonal)
@@ -119,39 +118,8 @@ def _member(
     return value, add("Mul", _square(add, add("Mul", growth, member.gain)), latent)
 
 
-def _result(add: Graph, transform: Transform, value: str) -> str:
-    """`transform.inverse`."""
-    if transform.power != 1:
-        signed = add("Mul", value, transform.sign)
-        inside = add("Clip", signed, *transform.curved_between)
-        base = add("Add", add("Mul", inside, transform.power), 1.0)
-        exponent = add("Div", add("Log", base), transform.power) if transform.power else inside
-        line = add("Add", add("Div", add("Sub", signed, inside), base), 1.0)
-        distance = add("Mul", add("Exp", exponent), line)
-        value = add("Add", add("Mul", distance, transform.scale), transform.origin)
-    return add("Clip", value, transform.low, transform.high)
-
-
-def _interval(add: Graph, readout: Readout, mean: str, deviation: str) -> tuple[str, str]:
-    """`Transform.interval`, on (rows, 1)."""
-    transform, inner = readout.transform, one_sided(readout.level)
-    lowest, low, median, high, highest = (
-        _result(add, transform, add("Add", mean, add("Mul", deviation, step * readout.factor)))
-        for step in (-1.0, -inner, 0.0, inner, 1.0)
-    )
-
-    def half_of(upper: str | float, lower: str | float) -> str:
-        return add("Mul", add("Sub", upper, lower), 0.5)
-
-    from_below = add("Max", add("Sub", median, transform.low), half_of(high, transform.low))
-    from_above = add("Max", add("Sub", transform.high, median), half_of(transform.high, low))
-    half = add("Min", half_of(highest, lowest), from_below, from_above)
-    centre = add("Max", median, add("Add", half, transform.low))
-    return add("Min", centre, add("Sub", transform.high, half)), half
-
-
 def add_gp(add: Graph, model: GaussianProcessModel, cells: list[str]) -> tuple[str, str]:
-    """From each column's numbers or level codes, (rows, 1), to the prediction and half-width."""
+    """The prediction and its half-width, from each column's numbers or level codes, (rows, 1)."""
     units = _units(add, model, cells) if model.mixture.inputs.numbers else None
     matches = _matches(add, model, cells)
     if units is None and not matches:  # no column varies, so all rows get the same
@@ -166,7 +134,8 @@ def add_gp(add: Graph, model: GaussianProcessModel, cells: list[str]) -> tuple[s
     variances = add("Add", variances, _square(add, add("Sub", values, mean)))
     deviation = add("Sqrt", add("ReduceSum", add("Mul", variances, weights), [1]))
     mean = add("Add", mean, float(model.mixture.label_warp.low))
-    centre, half = _interval(add, model.readout, mean, deviation)
+    half = add("Mul", deviation, float(model.readout.factor))
+    centre, half = add_interval(add, model.readout.transform, mean, half)
     for row, (own_units, _, miss, reach) in zip(
         model.readout.rows, outlier_tables(model), strict=True
     ):

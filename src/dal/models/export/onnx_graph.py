@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dal.features.categories import Category
-
 
 class Graph:
-    """Each call adds a node, and gives the name of its result. Arrays become constants.
+    """A graph under construction. A call adds a node, and returns the name of its result.
 
-    Inner names begin with more underscores than any of the names that are `taken`.
+    Arrays become constants. Inner names begin with more underscores than any that is `taken`.
     """
 
     def __init__(self, taken: Iterable[str]) -> None:
@@ -35,15 +33,3 @@ class Graph:
 
     def cast(self, value: str, dtype: type) -> str:
         return self("Cast", value, to=self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
-
-    def level_codes(self, texts: str, column: Category) -> str:
-        """Each text's position among the levels: -1 if it is empty, and -2 if it is unknown."""
-        codes = {"": -1} | {level: code for code, level in enumerate(column.levels)}
-        return self(
-            "LabelEncoder",
-            texts,
-            domain="ai.onnx.ml",
-            keys_strings=list(codes),
-            values_int64s=list(codes.values()),
-            default_int64=-2,
-        )

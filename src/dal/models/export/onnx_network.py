@@ -24,7 +24,7 @@ def _encoded(add: Graph, column: Column, cells: str) -> list[str]:
 
 
 def _outputs(add: Graph, network: SparseNetwork, values: str) -> str:
-    """Only active weights are stored. Each stage's are scattered into a matrix on loading."""
+    """The network's outputs. Only active weights are stored, and become matrices on loading."""
     arrays = network.arrays()
     neurons = np.repeat(np.arange(len(arrays["biases"])), np.diff(arrays["starts"]))
     for start, end in pairwise(network.bounds):
@@ -41,8 +41,8 @@ def _outputs(add: Graph, network: SparseNetwork, values: str) -> str:
 
 
 def add_network(add: Graph, model: NetworkModel, cells: list[str]) -> tuple[str, str]:
-    """From each column's numbers or level codes, (rows, 1), to the prediction and its half-width,
-    or to the likeliest class's position and the probabilities."""
+    """The prediction and its half-width before any bounds, or the likeliest class's position and
+    the probabilities, from each column's numbers or level codes, (rows, 1)."""
     pairs = zip(model.columns, cells, strict=True)
     inputs = [part for column, own in pairs for part in _encoded(add, column, own)]
     outputs = _outputs(add, model.network, add("Concat", *inputs, axis=1))

@@ -6,6 +6,7 @@ from pathlib import Path
 from dal import files
 from dal.errors import SettingError
 from dal.models.bundle import Bundle
+from dal.models.summary import caution_on_rows
 from dal.progress import notice
 
 FORMATS = ("onnx", "c")
@@ -19,7 +20,7 @@ def format_of(path: Path) -> str:
 
 
 def _signed(header: bytes) -> bytes:
-    """With a last line by which we know a header that is ours, and that nobody has edited."""
+    """The header with its hash as a last line, which shows that it is ours and unedited."""
     return header + f"/* dal {hashlib.sha256(header).hexdigest()[:16]} */\n".encode()
 
 
@@ -45,7 +46,7 @@ def export(
     status: bool = False,
     replace: bool = True,
 ) -> list[Path]:
-    """Returns the files written. `status` adds that output to an ONNX graph."""
+    """Write the model, and return the files' paths. `status` adds that output to an ONNX graph."""
     for column in model.schema.columns:
         if not column.exported_as:
             raise SettingError(
@@ -53,6 +54,8 @@ def export(
                 "library, such as RDKit, that turns them into numbers. Use dal predict or "
                 "dal.load, or fit on columns of descriptors in its place."
             )
+    for caution in caution_on_rows(model):
+        notice(caution)
     if format == "c":
         from dal.models.export.c import as_c, as_header
 
