@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 os.environ["PANDAS_FUTURE_INFER_STRING"] = "1"  # as the command sets it, for pandas 2
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run side by side
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reports to its makers from its import on
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,7 @@ def drawn():
 
 @pytest.fixture
 def local_ray(monkeypatch):
-    """Without a cluster's description in its home, Ray asks cloud providers' metadata services."""
+    """A second guard beside `confine_ray`, so that a fault there still lets Ray contact nothing."""
     Path("ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     monkeypatch.setenv("HOME", str(Path.cwd()))
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
