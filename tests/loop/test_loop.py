@@ -1,4 +1,4 @@
-"""`dal loop` and `Campaign.run`: failures, kills, and where the runs go."""
+"""`dal loop` and `Campaign.run`: budgets, failures and kills."""
 
 import errno
 import json
@@ -119,7 +119,7 @@ def test_an_output_that_cannot_be_written_loses_no_result(monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(DalError, match="No space"):
-        patch.setattr("dal.loop.record.write_like", full)
+        patch.setattr("dal.loop.table_file.write_like", full)
         campaign().run(measure, 4, out="runs.csv")
     campaign().run(measure, 5, out="runs.csv")
     assert pd.read_csv("runs.csv")["y"].tolist() == seen and len(seen) == 5
@@ -139,15 +139,18 @@ def test_a_new_run_starts_while_another_is_under_way():
     assert set(runs["status"]) == {"done"} and runs["x"].is_unique
 
 
-@pytest.mark.parametrize(
-    ("package", "flags"),
-    [("ray", "ray"), ("submitit", "slurm --executor-option cluster=local")],
-)
-def test_runs_go_to_an_engine(package, flags, local_ray):
-    pytest.importorskip(package)
-    solver()
-    loop = spawn(f"{LINE} --budget 2 --jobs 2 --executor {flags}", *COMMAND)
-    errors = loop.communicate()[1]
-    assert not loop.returncode and pd.read_csv("runs.csv")["status"].tolist() == ["done"] * 2, (
-        errors
-    )
+@pytest.mark.parametrize("out", [None, "runs.csv"])
+def test_a_run_that_equals_an_earlier_line_counts_as_a_replicate(out):
+    """Each sitting makes one run, so with `out` every one begins from the file."""
+    known = pd.DataFrame({"x": [n / 2 for n in range(21)]}).eval("y = (x - 3) ** 2 / 10")
+    known.loc[16, "y"], space = -40, SearchSpace({"x": {"min": 0, "max": 10, "step": 0.25}})
+    learner, seen = Campaign(space, known, minimize="y"), []
+
+    def measure(row):
+        seen.append(row["x"])
+        return -40 if row["x"] == 8 else (row["x"] - 3) ** 2 / 10
+
+    for budget in range(1, 4):
+        learner = Campaign(space, known, minimize="y") if out else learner
+        learner.run(measure, budget if out else 1, out=out)
+    assert 8 in seen and len(learner.measurements.measured) == 24

@@ -69,7 +69,8 @@ def _parser() -> argparse.ArgumentParser:
 @contextmanager
 def _ending_as_by_ctrl_c() -> Iterator[None]:
     """A closed terminal or a `kill` must end the children too. `nohup` is respected."""
-    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    is_main = threading.current_thread() is threading.main_thread()
+    names = ("SIGTERM", "SIGHUP", "SIGBREAK") if is_main else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     numbers = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
@@ -90,10 +91,10 @@ def main(argv: list[str]) -> None:
     check_out(args.out, True, paths, SUFFIXES)
     start_torch()
     from dal.campaign import Campaign
-    from dal.loop.driver import row_names
     from dal.loop.executors import engine
     from dal.loop.program import Program
     from dal.loop.record import log_folder
+    from dal.loop.rows import row_names
 
     campaign = Campaign(*paths, settings=settings, progress=True)
     program = Program.of(args.command, row_names(campaign.state), args.timeout)
@@ -102,7 +103,9 @@ def main(argv: list[str]) -> None:
         engine(args.executor, program, args.jobs, chosen, logs) as (function, threads),
         _ending_as_by_ctrl_c(),
     ):
-        runs = campaign.run(function, args.budget, args.jobs, executor=threads, out=args.out)
-    failed = int(runs["status"].eq("failed").sum())
+        runs = campaign.run(
+            function, args.budget, args.jobs, executor=threads, out=args.out, spelt=True
+        )
+    failed = int(runs.rename(columns=str.lower)["status"].eq("failed").sum())
     ending = f" {failed:,} failed: see {logs}." if failed else ""
     print(f"{campaign.describe()}\n{args.out} holds {len(runs):,} runs.{ending}")

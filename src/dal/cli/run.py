@@ -25,6 +25,7 @@ _QUIET = (
     *("hydra.run.dir=.", "hydra.sweep.subdir=.", "hydra.output_subdir=null"),
     *("hydra/job_logging=none", "hydra/hydra_logging=none"),
 )
+_CALLBACK = "++hydra.callbacks.ray._target_=dal.cli.sweep.ConfineRay"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -120,7 +121,7 @@ def _sweep(arguments: list[str], out: Path) -> int:
 
             sweep.run_job(name, work, only)
 
-        _launch(job, [*arguments, f"hydra.sweep.dir={config.quoted(str(parent))}"])
+        _launch(job, [*arguments, f"hydra.sweep.dir={config.quoted(str(parent))}", _CALLBACK])
 
     ended = sweep.run(launch)
     failed = {name: outcome for name, outcome in ended.items() if outcome.status}

@@ -7,10 +7,14 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
 
 from dal import files, progress
 from dal.cli.main import explain
+from dal.loop.executors import confine_ray
 from dal.seeds import derive
 
 LONGEST_NAME = 64  # so that a checkpoint's path fits in the 260 characters of Windows
@@ -34,6 +38,14 @@ def job_name(overrides: list[str], parent: Path) -> str:
     if len(name) <= LONGEST_NAME or (parent / name).is_dir():  # release 0.1 made longer names
         return name
     return slug[: LONGEST_NAME - len(digest)] + digest
+
+
+class ConfineRay(Callback):
+    """Hydra calls this before its launcher starts a Ray cluster, however that was chosen."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        if config.hydra.launcher._target_.endswith(".RayLauncher"):
+            confine_ray(config.hydra.launcher.ray.init.get("address"))
 
 
 class Sweep:

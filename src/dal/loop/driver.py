@@ -1,7 +1,8 @@
-"""Suggest, measure and learn, until the budget is spent."""
+"""The loop of Bayesian optimisation or active learning: suggest, run and learn, up to a budget."""
 
+import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,21 +18,25 @@ import pandas as pd
 from dal import progress
 from dal.campaign_state import CampaignState
 from dal.errors import DalError, DataError, SettingError, UsedUpError
-from dal.loop.outcome import Function, Outcome, attempt, checked, crashed
-from dal.loop.record import Line, Record, open_record
+from dal.loop.outcome import ExecutorError, Function, Outcome, Reading, Targets, attempt
+from dal.loop.program import Row
+from dal.loop.record import Entry, Record, open_record
+from dal.loop.rows import Line, from_space, from_table, with_outputs
 from dal.measurements.measurements import Measurements
 from dal.nets.device import neutral_torch
 from dal.problem.goals import Goals
-from dal.tables.ours import beside
 from dal.tables.sheet import fold
 from dal.tables.table import declares_classes
 
 FIRST_RUNS = 6  # if so many fail before any succeeds, the loop stops
+PAUSES = (0.5, 5.0)  # seconds before each further attempt at a run that was lost
 MOST_AT_ONCE = 10_000
 SHOWN_LOG = 1500  # characters
 
 
 class _Inline(Executor):
+    """Runs a function at once, in the caller's thread."""
+
     def submit(self, function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Future[Any]:
         future: Future[Any] = Future()
         future.set_result(function(*args, **keywords))
@@ -40,46 +45,21 @@ class _Inline(Executor):
 
 @dataclass(eq=False)
 class _Run:
-    """`pick` is a position in the table or a row of the space. `row` is what the function gets,
-    and `line` what the output gets."""
+    """One row on its way through the executor.
+
+    `pick` is a position in the table or a row of the space. A run that has ended has a `reading`,
+    unless the executor lost it. `losses` holds the cause of each loss.
+    """
 
     pick: Any
-    row: dict[str, Any]
-    line: Line
-    number: int = 0
-    outcome: Outcome | None = None
-
-
-def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """As plain Python values, with None for an empty cell."""
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
-
-
-def _table_rows(known: Measurements, positions: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows' cells with their `row`, and their values under the table's own names."""
-    assert known.table is not None
-    cells = known.batch(positions, {}).drop(columns="rank")
-    values = known.typed(cells).drop(columns=["row", *known.results])
-    values = values.rename(
-        columns=lambda name: (
-            name if name in known.table.sheet.cells else str(name).removesuffix(" (table)")
-        )
-    )
-    for name, column in known.inputs.select_dtypes(float).items():
-        if name in values and ((column % 1 == 0) & (column.abs() < 1e15)).all():
-            values[name] = values[name].astype(int)
-    return cells, values
-
-
-def row_names(state: CampaignState) -> list[str]:
-    """The keys of the row that a function gets."""
-    if state.space:
-        return state.space.names
-    return list(_table_rows(state.measurements, np.arange(1))[1])
+    row: Row
+    entry: Entry
+    losses: list[BaseException]
+    reading: Reading | None = None
 
 
 def _best_so_far(goals: Goals, known: Measurements) -> str:
-    """As measured: the model's estimate would cost a fit."""
+    """A note on the best results as measured, since the model's estimate would cost a fit."""
     notes, results = [], known.results.join(known.inputs[list(goals.inputs)]).iloc[known.measured]
     for objective in goals.objectives:
         values = goals.values(objective.target, results)[goals.feasible(results)]
@@ -91,36 +71,40 @@ def _best_so_far(goals: Goals, known: Measurements) -> str:
     return ", ".join(notes + [f"{len(known.failed):,} failed"] * bool(len(known.failed)))
 
 
+def _targets(state: CampaignState, known: Measurements) -> Targets:
+    goals = state.problem.goals.targets
+    classes = [
+        name
+        for name, task in known.tasks.items()
+        if name not in goals
+        and (
+            declares_classes(known.settings, name)
+            or (task == "classification" and known.results[name].count())
+        )
+    ]
+    return Targets(list(state.problem.targets), classes, goals)
+
+
 class _Loop:
-    """`known` has the results so far, and none of the runs under way.
+    """Keeps runs under way, and takes in their results as they arrive.
 
     `obstacle` is why no more runs start. It is raised once those under way have ended.
     """
 
     def __init__(
-        self, state: CampaignState, function: Function, executor: Executor, record: Record
+        self, state: CampaignState, submit: Callable[[Row], Future[Outcome]], record: Record
     ) -> None:
-        self.state, self.function = state, function
-        self.executor, self.record = executor, record
-        self.known = record.resume(state.measurements)
+        self.state, self.submit, self.record = state, submit, record
+        self.targets = _targets(state, record.known)
         self.running: dict[_Run, Future[Outcome]] = {}
         self.arrived: SimpleQueue[_Run] = SimpleQueue()
-        self.failures: list[_Run] = []
+        self.failures: list[Reading] = []
         self.any_done = any(line.get("status") == "done" for line in record.lines)
         self.obstacle: Exception | None = None
         self.stopping = False
-        self.classes = [
-            name
-            for name, task in self.known.tasks.items()
-            if name not in state.problem.goals.targets
-            and (
-                declares_classes(self.known.settings, name)
-                or (task == "classification" and self.known.results[name].count())
-            )
-        ]
 
-    def _choose(self, count: int) -> list[_Run]:
-        known, space = self.known, self.state.space
+    def _choose(self, count: int) -> list[tuple[Any, tuple[Row, Line]]]:
+        known, space = self.record.known, self.state.space
         if picks := [run.pick for run in self.running]:
             under_way = pd.concat(picks) if space else np.array(picks)
             known = known.with_pending(under_way)
@@ -128,62 +112,75 @@ class _Loop:
             self.state = self.state.with_measurements(known).fitted()
             rows = self.state.next_batch(count).rows
         if space and isinstance(rows, pd.DataFrame):
-            picks, values = [rows.iloc[[i]] for i in range(len(rows))], space.as_written(rows)
-            cells = values.assign(**dict.fromkeys(known.results))
-        else:
-            picks, (cells, values) = list(rows), _table_rows(self.known, rows)
-        lines = _records(beside(cells, {"status": "pending"}))
-        return list(map(_Run, picks, _records(values), lines))
+            picks = [rows.iloc[[index]] for index in range(len(rows))]
+            return list(zip(picks, from_space(space, rows, list(known.results)), strict=True))
+        return list(zip(rows, from_table(known, rows), strict=True))
 
     def _start(self, run: _Run) -> None:
-        run.number = self.record.reserve(run.line)
-        future = self.running[run] = self.executor.submit(attempt, self.function, run.row)
+        try:
+            future = self.submit(run.row)
+        except Exception as error:
+            future = Future()
+            future.set_exception(error)
+        self.running[run] = future
         future.add_done_callback(partial(self._arrive, run))
 
     def _arrive(self, run: _Run, future: Future[Outcome]) -> None:
-        """In the executor's thread, so that a result is safe while the next row is being chosen.
+        """Record a run in the executor's thread, so that it is safe while rows are being chosen.
 
-        A run that was interrupted has no outcome: that is not the row's fault.
+        The function's own exceptions come as outcomes, so any other error is the executor's.
         """
         try:
-            error = KeyboardInterrupt() if future.cancelled() else future.exception()
-            if isinstance(error, KeyboardInterrupt):
-                return
-            outcome = crashed(error) if error else future.result()
-            outcome = checked(outcome, list(self.state.problem.targets), self.classes)
-            if outcome.fault and self.stopping:
-                return
-            run.line |= outcome.value | {"status": "failed" if outcome.fault else "done"}
-            log = (
-                f"row: {run.row}\nfailed: {outcome.fault}\n{outcome.log}" if outcome.fault else None
-            )
-            self.record.keep(run.number, run.line, log)
-            run.outcome = outcome
+            reading = self.targets.read(future.result())
+            if not (reading.fault and self.stopping):
+                status = {"status": "failed" if reading.fault else "done"}
+                line = run.entry.line | reading.labels | status
+                run.entry.line = with_outputs(line, run.row, reading.outputs)
+                verdict = f"failed: {reading.fault}" if reading.fault else "done"
+                self.record.keep(run.entry, f"row: {run.row}\n{verdict}\n{reading.log}")
+                run.reading = reading
+        except BaseException as error:
+            run.losses.append(error)
+            if not (isinstance(error, Exception) or future.exception()):
+                raise  # Ctrl-C, in this very thread
         finally:
             self.arrived.put(run)
 
-    def _collect(self, *, wait: bool) -> int:
-        """Takes in the runs that have ended, and counts them."""
+    def _collect(self, *, wait: bool) -> None:
+        """Take in the runs that have ended, and try those that were lost again."""
         ended: list[_Run] = []
         while (wait and not ended) or not self.arrived.empty():
             with suppress(Empty):  # without a timeout, Windows would not see Ctrl-C
                 ended.append(self.arrived.get(timeout=1.0))
-        finished = [run for run in ended if run.outcome]
         for run in ended:
             del self.running[run]
-        for run in finished:
-            self.record.add(run.number, run.line)
-            if run.outcome and run.outcome.fault:
-                self.failures.append(run)
-                progress.notice(f"A run failed: {run.outcome.fault}.")
+            if not run.reading:
+                continue
+            self.record.add(run.entry)
+            if run.reading.fault:
+                self.failures.append(run.reading)
+                progress.notice(f"A run failed: {run.reading.fault}.")
             else:
                 self.any_done = True
-        self.record.flush()
-        if finished:
-            self.known = self.known.add(pd.DataFrame([run.line for run in finished]))
-        if len(finished) < len(ended) and not self.obstacle:
-            self.obstacle = DalError("The executor cancelled a run. Start the loop again.")
-        return len(finished)
+        if ended:
+            self.record.flush()
+        if not self.stopping:
+            self._retry([run for run in ended if not run.reading])
+
+    def _retry(self, lost: list[_Run]) -> None:
+        for run in lost:
+            if len(run.losses) > len(PAUSES):
+                self.obstacle = ExecutorError(
+                    f"The run of {run.row} was lost {len(run.losses)} times, so the loop has "
+                    "stopped. It does not count as failed. Mend the cause, and start the loop "
+                    f"again: {_cause(run.losses[-1])}"
+                )
+        if lost and not isinstance(self.obstacle, ExecutorError):
+            cause = _cause(lost[0].losses[-1]).partition("\n")[0]
+            progress.notice(f"A run was lost, and is tried again: {cause}")
+            time.sleep(max(PAUSES[len(run.losses) - 1] for run in lost))
+            for run in lost:
+                self._start(run)
 
     @property
     def _may_start(self) -> bool:
@@ -191,65 +188,64 @@ class _Loop:
 
     def _start_some(self, count: int) -> None:
         try:
-            for run in self._choose(count):
+            for pick, (row, line) in self._choose(count):
                 if self._may_start:
-                    self._start(run)
-                if isinstance(self.executor, _Inline):
-                    self._collect(wait=False)
-        except BrokenExecutor as error:
-            self.obstacle = DalError(f"The executor broke: {error}. Go on with a new one.")
+                    self._start(_Run(pick, row, self.record.reserve(line), []))
+                self._collect(wait=False)
         except (DalError, OSError) as error:
             self.obstacle = error
 
     def spend(self, budget: int, batch: int) -> None:
-        shown, lines = 0, self.record.lines
+        """Keep `batch` runs under way, until the record has `budget` or something is in the way."""
+        shown, goals = 0, self.state.problem.goals
         with progress.task("runs", budget) as advance:
             while True:
-                advance(
-                    min(budget, len(lines)) - shown,
-                    _best_so_far(self.state.problem.goals, self.known),
-                )
-                shown = min(budget, len(lines))
-                room = min(batch, budget - len(lines)) - len(self.running)
+                spent = min(budget, self.record.spent)
+                advance(spent - shown, _best_so_far(goals, self.record.known))
+                shown, room = spent, min(batch, budget - spent) - len(self.running)
                 if room > 0 and self._may_start:
                     self._start_some(room)
-                    self._collect(wait=False)
                 elif self.running:
                     self._collect(wait=True)
                 else:
                     break
 
     def stop(self) -> None:
-        """Whatever ended the loop, the results that have arrived are kept."""
+        """Cancel what has not begun, and keep the results that have arrived."""
         self.stopping = True
         for future in self.running.values():
             future.cancel()
         self._collect(wait=False)
 
     def conclude(self) -> None:
+        """Raise whatever ended the loop before its budget."""
         self.record.finish()
-        if self.failures and not self.any_done:
-            _, fault, log = self.failures[-1].outcome or Outcome(None)
+        if self.failures and not self.any_done and not isinstance(self.obstacle, ExecutorError):
+            last = self.failures[-1]
             raise DataError(
                 f"The first {len(self.failures)} runs all failed, so the loop has stopped. Of the "
-                f"last, {fault}.\n{log[-SHOWN_LOG:].rstrip()}{self.record.advice()}"
+                f"last, {last.fault}.\n{last.log[-SHOWN_LOG:].rstrip()}{self.record.advice()}"
             )
         if isinstance(self.obstacle, UsedUpError):
-            progress.notice(
-                f"The loop ended after {len(self.record.lines):,} runs. {self.obstacle}"
-            )
+            progress.notice(f"The loop ended after {self.record.spent:,} runs. {self.obstacle}")
         elif self.obstacle:
             raise self.obstacle
 
 
+def _cause(error: BaseException) -> str:
+    text = str(error) if isinstance(error, ExecutorError) else f"{type(error).__name__}: {error}"
+    return text[:SHOWN_LOG].strip(": \n")
+
+
 def _as_table(lines: list[Line], known: Measurements) -> pd.DataFrame:
-    """Lines from a file are text, and here their numbers are numbers again."""
+    """The runs as a data frame, in which numbers that a file holds as text are numbers again."""
     if not lines:
         return pd.DataFrame(columns=[*known.inputs, *known.results, "status"])
     table = pd.DataFrame(lines)
     values = pd.concat([known.inputs, known.results], axis=1).select_dtypes("number")
-    for name in table.columns.intersection([*values, "row"]):
-        if table[name].dtype.kind not in "iuf":
+    outputs = table.columns[list(map(fold, table)).index("status") + 1 :]
+    for name in table.columns.intersection([*values, "row", *outputs]):
+        if table[name].dtype.kind not in "iufb":
             with suppress(ValueError):
                 table[name] = pd.to_numeric(table[name].map(_with_point))
     return table
@@ -268,11 +264,13 @@ def run_loop(
     batch: int = 1,
     executor: Executor | None = None,
     out: str | PathLike[str] | None = None,
+    spelt: bool = False,
 ) -> pd.DataFrame:
     """Run `function` on suggested rows, as `Campaign.run` describes.
 
     The runs that are already in `out` count towards the budget. However the loop ends, `keep` is
-    given the measurements with every result that has arrived.
+    given the measurements with every result that has arrived. With `spelt`, the function gets a
+    `Row`, which has the user's spelling, in place of a plain dict.
     """
     for name, value in {"budget": budget, "batch": batch}.items():
         if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
@@ -289,14 +287,18 @@ def run_loop(
     if "status" in map(fold, ours):
         raise SettingError("A loop writes its own column `status`. Give yours another name.")
     path = None if out is None else Path(out).expanduser()
-    with open_record(path, state.measurements.table) as record:
-        loop = _Loop(state, function, executor or _Inline(), record)
+
+    def submit(row: Row) -> Future[Outcome]:
+        return (executor or _Inline()).submit(attempt, function, row if spelt else dict(row))
+
+    with open_record(state.measurements, path) as record:
+        loop = _Loop(state, submit, record)
         try:
             loop.spend(budget, batch)
         finally:
             try:
                 loop.stop()
             finally:
-                keep(loop.known)
+                keep(record.known)
         loop.conclude()
-    return _as_table(record.lines, loop.known)
+    return _as_table(record.lines, record.known)

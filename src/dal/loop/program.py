@@ -1,7 +1,6 @@
 """The user's program as a function of a row. There is no shell, so a value stays one argument."""
 
 import json
-import os
 import re
 import shlex
 import shutil
@@ -13,61 +12,44 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 from dal.errors import SettingError, hint
-from dal.loop.outcome import Outcome
+from dal.loop.outcome import ExecutorError, Outcome
+from dal.loop.process import KEPT_BYTES, Process
 
-KEPT_BYTES = 1 << 18  # of the end of each of its two outputs
+LOGGED = 1 << 20  # characters of the end of each output, beside the last line
 POLL_SECONDS = 0.05
+STOPPED = "it was stopped"
 _SHELL_WORDS = ("|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1")
+_CMD_SYNTAX = re.compile(r'["%!^&|<>,;=\r\n]')
 _MARK = re.compile("\0([0-9]+)\0")
+_FROM_OUTSIDE = ("SIGTERM", "SIGHUP", "SIGINT", "SIGUSR2")  # as from a scheduler or a shutdown
 
 
-class _Tail(threading.Thread):
-    """Reads a pipe to its end, and keeps the last of it. A full disk cannot make that fail."""
+class Row(dict[str, Any]):
+    """A row's values by name. `words` has them as the user spelt them, such as 2.50 for 2.5."""
 
-    def __init__(self, pipe: IO[bytes] | None) -> None:
-        super().__init__(daemon=True)
-        self.pipe, self.kept = cast(BufferedIOBase, pipe), b""
-        self.start()
+    def __init__(self, values: Mapping[str, Any], words: Mapping[str, str]) -> None:
+        super().__init__(values)
+        self.words = words
 
-    def run(self) -> None:
-        with self.pipe:
-            while chunk := self.pipe.read1(KEPT_BYTES):
-                self.kept = (self.kept + chunk)[-KEPT_BYTES:]
+    def as_json(self) -> str:
+        def value(name: str) -> Any:
+            if isinstance(own := self[name], float):
+                return int(own) if self.words[name] == f"{own:.0f}" else own
+            return own if isinstance(own, int | None) else self.words[name]
 
-    def text(self) -> str:
-        self.join(1.0)  # a daemon that the program left behind may hold the pipe open
-        return self.kept.decode(errors="replace")
-
-
-def _feed(pipe: IO[bytes], row: Mapping[str, Any]) -> None:
-    with suppress(OSError), pipe:  # the program need not read it
-        pipe.write(json.dumps(row, default=str).encode() + b"\n")
-
-
-def _end_with_children(process: "subprocess.Popen[bytes]") -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGTERM)  # a launcher can then end its own jobs
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(1.0)
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
-def _as_word(value: Any) -> str:
-    return "" if value is None else str(value)
+        return json.dumps({name: value(name) for name in self})
 
 
 @dataclass(frozen=True)
 class Program:
-    """In `words`, a number between two NULs marks the place for that one of `names`."""
+    """A command line to fill in and run.
+
+    In `words`, a number between two NULs marks the place for that one of `names`.
+    """
 
     words: tuple[str, ...]
     names: tuple[str, ...]
@@ -76,7 +58,7 @@ class Program:
 
     @classmethod
     def of(cls, command: str, names: Sequence[str], timeout: float | None = None) -> "Program":
-        """`{name}` stands for that input's value, and `{{name}}` for the text `{name}`."""
+        """Parse a command, where `{name}` is that input's value, and `{{name}}` plain `{name}`."""
 
         def mark(match: re.Match[str]) -> str:
             if match["escaped"]:
@@ -118,55 +100,69 @@ class Program:
                 cure = "Put its interpreter first, or make it executable and begin it with ./"
             raise SettingError(f"--command begins with {name!r}, which cannot be run. {cure}")
 
-    def arguments(self, row: Mapping[str, Any]) -> list[str]:
-        def value(match: re.Match[str]) -> str:
-            return _as_word(row[self.names[int(match[1])]])
+    def arguments(self, row: Row) -> list[str]:
+        """The command's words, with the row's values filled in."""
+        values = [row.words[name] for name in self.names]
+        filled = [_MARK.sub(lambda mark: values[int(mark[1])], word) for word in self.words]
+        if sys.platform == "win32" and filled[0].lower().rstrip(". ").endswith((".bat", ".cmd")):
+            for index in _MARK.findall(" ".join(self.words)):
+                if _CMD_SYNTAX.search(value := values[int(index)]):
+                    raise ExecutorError(
+                        f"Windows gives a batch file its arguments through a shell, which would "
+                        f"change {value!r}. Take {{{self.names[int(index)]}}} out of --command, "
+                        "and read it from the JSON on standard input"
+                    )
+        return filled
 
-        return [_MARK.sub(value, word) for word in self.words]
-
-    def __call__(self, row: Mapping[str, Any], stop: threading.Event | None = None) -> Outcome:
-        """Runs it until it ends, times out, or `stop` is set. None of its children outlives it."""
-        arguments, pipe = self.arguments(row), subprocess.PIPE
-        log = f"command: {shlex.join(arguments)}\n"
+    def __call__(self, row: Row, stop: threading.Event | None = None) -> Outcome:
+        """Run it until it ends, times out, or `stop` is set."""
+        arguments = self.arguments(row)
         try:
-            process = subprocess.Popen(
-                arguments,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                cwd=self.folder,
-                start_new_session=True,
-            )
+            process = Process(arguments, self.folder, f"{row.as_json()}\n".encode())
         except (OSError, ValueError) as error:
-            return Outcome(None, f"it could not be started: {error}", log)
+            raise ExecutorError(f"the program could not be started: {error}") from error
         try:
-            out, errors = _Tail(process.stdout), _Tail(process.stderr)
-            threading.Thread(target=_feed, args=(process.stdin, row), daemon=True).start()
             fault = self._wait(process, stop or threading.Event())
         finally:
-            _end_with_children(process)
-        printed = out.text()
-        log += f"standard output:\n{printed}\nstandard error:\n{errors.text()}"
-        return Outcome(None, fault, log) if fault else _read(printed, log)
+            process.end()
+        printed = process.out.text().strip()
+        start = max(printed.rfind("\n"), printed.rfind("\r")) + 1
+        log = (
+            f"command: {shlex.join(arguments)}\nstandard output:\n{_end(printed[:start])}"
+            f"{printed[start:]}\nstandard error:\n{_end(process.errors.text())}"
+        )
+        if not fault and process.out.cut and not start:
+            fault = f"its last line is past the limit of {KEPT_BYTES:,} bytes"
+        return Outcome(None, fault, log) if fault else _read(printed[start:], log)
 
-    def _wait(self, process: "subprocess.Popen[bytes]", stop: threading.Event) -> str | None:
-        """What went wrong, if anything."""
+    def _wait(self, process: Process, stop: threading.Event) -> str | None:
+        """The reason why the run failed, if it did."""
         began = time.monotonic()
-        while process.poll() is None:
-            if stop.is_set():
-                return "it was stopped"
+        while process.poll() is None and not stop.is_set():
             if self.timeout and time.monotonic() - began > self.timeout:
                 return f"it timed out after {self.timeout:g} s"
             with suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SECONDS)
-        if process.returncode < 0:
-            return f"it was killed by signal {-process.returncode}"
-        return f"it exited with status {process.returncode}" if process.returncode else None
+        if (status := process.returncode) == 0:
+            return None
+        if stop.is_set():
+            raise ExecutorError(STOPPED)
+        for name in _FROM_OUTSIDE:
+            if -status == getattr(signal, name, None):
+                raise ExecutorError(f"the program was sent {name}")
+        return (
+            f"it was killed by signal {-status}"
+            if status < 0
+            else f"it exited with status {status}"
+        )
 
 
-def _read(printed: str, log: str) -> Outcome:
-    lines = re.split(r"[\r\n]", printed.strip())
-    last = lines[-1].strip().removeprefix("\ufeff")
+def _end(text: str) -> str:
+    return text if len(text) <= LOGGED else f"(the beginning is left out)\n{text[-LOGGED:]}"
+
+
+def _read(last_line: str, log: str) -> Outcome:
+    last = last_line.strip().removeprefix("\ufeff")
     try:
         return Outcome(json.loads(last) if last.startswith("{") else float(last), None, log)
     except (ValueError, RecursionError):
