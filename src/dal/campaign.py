@@ -130,9 +130,8 @@ class Campaign:
             raise SettingError(f"count must be from 1 to {MOST_ROWS:,} rows, not {count!r}.")
         with self._fitted() as state:
             batch = state.next_batch(count)
-            cells = self.measurements.batch(
-                batch.rows, reasons(state.round(), self.targets, batch.x)
-            )
+            rows = state.space.as_written(batch.rows) if state.space else batch.rows
+            cells = self.measurements.batch(rows, reasons(state.round(), self.targets, batch.x))
         self._keep(self.measurements.with_pending(batch.rows))
         used = batch.strategy
         return cells, how_chosen(

@@ -97,11 +97,14 @@ class DatasetSettings:
     categorical: list[str] = _many("columns", "COL", "columns that hold categories")
     smiles: list[str] = _many("columns", "COL", "columns that hold molecules")
     failed: list[str] = _many("columns", "WORD", "a result that means: not measurable")
+    pending: list[str] = _many("columns", "WORD", "a result that means: still to come")
     missing: list[str] = _many("files", "CODE", "a code for no value, such as -200")
     sheet: list[str] = _many("files", "NAME", "the sheets of a workbook to read")
     header: int | None = _one(None, "files", "LINE", "the line with the columns' names")
+    skip: list[str] = _many("files", "FILE=LINES", "lines that are no rows, such as t.csv=2,12-14")
+    keep: list[str] = _many("files", "FILE=LINES", "lines that are rows, whatever they look like")
     encoding: str = _one("utf-8-sig", "files", "NAME", "such as cp1252, or FILE=NAME for one file")
-    decimal: str = _one("auto", "files", "MARK", "%(choices)s", choices=("auto", "point", "comma"))
+    decimal: str = _one("auto", "files", "MARK", "point or comma, or FILE=MARK for one file")
     dates: str = _one(
         "auto", "files", "ORDER", "%(choices)s", choices=("auto", "day-first", "month-first")
     )
@@ -110,6 +113,8 @@ class DatasetSettings:
         for key, flag in FLAGS.items():
             if flag.choices:
                 one_of(f"dataset.{key}", getattr(self, key), *flag.choices)
+        for entry in self.decimal.split(","):
+            one_of("dataset.decimal", entry.rpartition("=")[2].strip(), "auto", "point", "comma")
         within("dataset.rows", self.rows, 10, 5_000_001)
         within("dataset.header", self.header, 1)
         named = self.target or self.maximize or self.minimize or self.match

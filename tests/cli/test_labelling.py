@@ -216,3 +216,13 @@ def test_batches_alone_and_batches_merged_into_the_table(batch, suggest):
     assert len(state("b2.csv").labels) == 20 and len(state("b2.csv").candidates) == 280
     suggest("t.csv b2.csv", "b3.csv")
     assert list(pd.read_csv("b3.csv").filter(like="row")) == ["row"]
+
+
+def test_a_spaces_batch_is_spelt_as_its_file(dal):
+    Path("s.yaml").write_text("inputs:\n  heat: [60, 72.5]\n  plies: [3]\n  face: [011]\n")
+    dal("suggest s.yaml --maximize yield --count 2 --out b.csv")
+    lines = Path("b.csv").read_text().splitlines()[1:]
+    assert sorted(line.split(",")[:3] for line in lines) == [
+        ["60", "3", "011"],
+        ["72.5", "3", "011"],
+    ]

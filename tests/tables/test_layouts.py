@@ -45,6 +45,14 @@ LAYOUTS = {
     "a remark": f"{HEAD}{BODY}Measured on rig 2,,\n",
     "named totals": f"{HEAD}{BODY}Total,100,24.5\nMean,20,6.1\n",
     "bare totals": f"{HEAD}{BODY}20.5,100,24.5\n",
+    "a mean of the result": f"{HEAD}{BODY},,6.13\n",
+    "a range and a spread": f"{HEAD}{BODY}Min,10,3.25\nMax,30,9.75\nSt. dev.,7.9,2.88\n",
+    "a count under a mean": f"{HEAD}{BODY}Average,18.75,6.125\nn,5,4\n",
+    "a subtotal": f"{HEAD}{lines(rows=ROWS[:2])}Sum,30,7.75\n{lines(rows=ROWS[2:])}",
+    "a title between rounds": f"{HEAD}{lines(rows=ROWS[:2])}\nRound 2\n{lines(rows=ROWS[2:])}",
+    "dashes for units": f"{HEAD}-,-,-\n{BODY}",
+    "composed units": f"{HEAD}mg/mL,kJ mol-1,wt%\n{BODY}",
+    "notes below": f"{HEAD}{BODY}\nNotes\nrig 2 drifts\nchecked by:,AB\n",
     "a total of the result": f"{HEAD}{BODY},,24.5\n",
 }
 
@@ -79,11 +87,37 @@ def test_an_export_gives_the_clean_table_and_names_what_it_skipped(layout, caplo
         "kind,load,sag\nmax,1,2\nmin,2,3\nmax,3,\n",
         "gap,load,sag\n1,2,3\n2,3,4\n\n3,4,failed\n",
         "kind,sag\nred oak,1\nash,2\nblack walnut,\n",
+        "a,b,sag\n-,-,\n+,-,\n-,+,\n+,+,\n",
+        "gap,sag\n10,1.5\n20,2.5\n30,2\n60,\n",
+        "kind,load,sag\nx,2,1.5\nx,4,2.5\nmean,3,7\nmax,4,9\nmin,8,1\nsum,8,\n",
+        "kind,load,sag\noak,2,1.5\nash,4,2.5\nelm,3,2\n",
+        "kind,load,sag\noak,2,1.5\nash,4,2.5\nelm,3,3\n#7,5,\n",
+        "vial,load,sag\n1,2,1.5\n2,4,2.5\n3,3,3\n\nB1,5,8\nB2,6,\n",
+        "kind,glue,sag\noak,pva,1\nash,pva,2\n\noak,hide glue,\nash,hide glue,\n",
+        "kind,glue,sag\noak,pva,1\nash,pva,2\n\nelm,epoxy,did not set\n",
+        "kind,sag,mass\noak,1,5\nash,2,6\n\nelm,,\nblack walnut veneer,,\n",
+        "kind,load,sag,status\npart,2,1.5,done\npart,4,2.5,done\ntotal,3,2,done\n",
         "gap,load,sag\n#N/A,2,3\n1,4,5\n2,5,6\n",
     ],
 )
 def test_rows_that_only_look_like_units_comments_or_totals_are_kept(text):
     assert len(from_text(text).sheet.cells) == len(text.replace("\n\n", "\n").splitlines()) - 1
+
+
+@pytest.mark.parametrize(
+    "legend",
+    [
+        "P,hide glue,\nQ,two-part epoxy,\n",
+        "Legend\nP,hide glue,\nQ,two-part epoxy,\n",
+        "code,meaning,\nP,hide glue,\nQ,two-part epoxy,\n",
+        "P = hide glue,,\nQ = epoxy,,\n",
+        "```\n",
+        "glue,what holds it,\nwood,species,\n",
+    ],
+)
+def test_a_legend_under_columns_of_text_is_no_candidate(legend, caplog):
+    table = from_text(f"glue,wood,sag\nP,oak,1\nQ,oak,2\nP,ash,3\nQ,ash,\n\n{legend}")
+    assert table.sheet.cells.index.tolist() == [2, 3, 4, 5] and "Skipped in t.csv" in caplog.text
 
 
 def test_aligned_names_keep_their_units_and_a_gap_keeps_its_column():
@@ -160,7 +194,7 @@ def test_merged_cells_unsaved_formulas_and_stray_cells():
         saved(book)
 
 
-@pytest.mark.parametrize("typed", ["70%", "70", "0.7"])
+@pytest.mark.parametrize("typed", ["70%", "70"])
 def test_percentages_have_one_scale(typed):
     book = workbook(Data=[("gap", "sag"), (1.5, 0.85), (2.5, 0.4), (4.5, None)])
     for cell in ("B2", "B3"):

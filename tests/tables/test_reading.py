@@ -88,6 +88,13 @@ def test_declarations():
         ("x,y\n1,2.5\n2,no\n3,no\n4,no\n", "'no' in column 'y' on line 3"),
         ('x,y\n1,"1,234"\n2,5\n', "decimal comma or a thousands"),
         ("x,y\n01/02/2024,1\n03/04/2024,2\n", "day or month"),
+        ("x,y\n1,2.5\n2,(3.5)\n", r"line 3 of t.csv could mean -3.5, .* reading of 3.5"),
+        ("x,y\n(1),2\n(2),3\n4,5\n", "could mean -1,"),
+        ("x,y\n1,45%\n2,0.9\n", "line 3 of t.csv stands among percentages, .* 0.9% or 90%"),
+        ("x;y\n1;1,5\n2;1,25\n3;1.375\n", "'1.375' .* decimal point or a thousands"),
+        ('x,y\n"2,4",1.375\n"3,5",1.625\n', "'1.375' .* decimal point or a thousands"),
+        ("x,z,y\ncold,brief,\n1,2,3\n2,3,4\n3,5,6\n", "'cold' in column 'x' on line 2"),
+        ("x,y\n1,3\n2,4\n3,6\nreflux,\n", "'reflux' in column 'x' on line 5"),
         ("1,2\n3,4\n", "not a header"),
         ("x,y\n1,2\n3,4,5\n", "Line 3"),
         ("x,y\ninf,2\n3,4\n", "too large"),
@@ -103,6 +110,16 @@ def test_what_is_ambiguous_or_broken_is_named(text, message):
 def test_another_encoding_names_the_flag():
     with pytest.raises(DataError, match="--encoding"):
         read("é,y\n1,2\n", "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("t.xlsb", "Save it as xlsx or CSV"), ("t.npz", "not read.*Parquet"), ("t.raw", "Parquet")],
+)
+def test_a_format_that_is_not_read_is_named(name, message):
+    Path(name).write_bytes(b"PK\x03\x04\0\xff")
+    with pytest.raises(DataError, match=message):
+        load(name)
 
 
 def test_limits(monkeypatch):

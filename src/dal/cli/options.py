@@ -12,6 +12,8 @@ from dal.settings import FLAGS, DatasetSettings, RunSettings, changed
 if TYPE_CHECKING:
     from dal.campaign import Campaign
 
+_PER_FILE = ("encoding", "decimal")  # repeated flags, which are kept as one text with commas
+
 
 def command(verb: str, description: str, out: str, example: str = "") -> argparse.ArgumentParser:
     """Its help opens with the example."""
@@ -38,7 +40,7 @@ def add_flags(parser: argparse.ArgumentParser, *groups: str) -> None:
     for key, flag in FLAGS.items():
         if flag.group not in groups:
             continue
-        repeats = key in ("target", "encoding") or isinstance(getattr(defaults, key), list)
+        repeats = key in ("target", *_PER_FILE) or isinstance(getattr(defaults, key), list)
         options: dict[str, Any] = {"dest": key, "action": "append" if repeats else "store"}
         options |= {"type": int if key == "header" else str, "choices": flag.choices or None}
         parser.add_argument(
@@ -60,7 +62,7 @@ def parsed(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
     """argparse takes a code such as -200,0 or -- for a flag, so it is tied to its own."""
     words, tied = iter(argv), []
     for word in words:
-        takes_any = word in ("--missing", "--failed", "--require")
+        takes_any = word in ("--missing", "--failed", "--pending", "--require")
         tied.append(f"{word}={next(words, '')}" if takes_any else word)
     return parser.parse_intermixed_args(tied)
 
@@ -68,7 +70,7 @@ def parsed(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
 def stated(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
     """`base` with what the flags say."""
     given = {key: getattr(args, key, None) for key in FLAGS}
-    return base.stating(given | {"encoding": ",".join(given["encoding"] or []) or None})
+    return base.stating(given | {key: ",".join(given[key] or []) or None for key in _PER_FILE})
 
 
 def files_and_settings(

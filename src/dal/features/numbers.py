@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
-from dal.tables.cells import has_percents, parse
+from dal.tables.cells import could_be_share, in_percent, parse, place
 from dal.tables.table import Table
 
 RAMP = 0.5  # the height of each step of the piecewise linear encoding
+_EPOCH = pd.Timestamp(0, tz="UTC").as_unit("s")  # in nanoseconds, years end at 2262
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
     """Floats, with dates as days since 1970 and times of day as hours."""
     if column.dtype.kind == "M":
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta("1D")
+        column = (pd.to_datetime(column, utc=True) - _EPOCH) / np.timedelta64(1, "D")
     elif column.dtype.kind == "m":
         column = column / pd.Timedelta("1h")
     return column.to_numpy(dtype=float, na_value=np.nan)
@@ -77,9 +78,14 @@ class Number:
     def parse(self, table: Table, cells: pd.Series) -> pd.Series:
         if self.kind == "number":
             numbers = parse(cells, table.spelling, strict=True)
-            # A model that learned from shares, such as 0.85, is given 85% as a share too.
-            shares = has_percents(cells) and numbers.abs().max() > 20 * max(self.high, -self.low)
-            return numbers / 100 if shares and self.high <= 2 else numbers
+            known, largest = max(self.high, -self.low), numbers.abs().max()
+            if could_be_share(known, largest / 4) and (percent := in_percent(cells)).any():
+                raise DataError(
+                    f"{place(cells[percent], table.spelling)} is a percentage, but {self.name!r} "
+                    f"has been {self.low:g} to {self.high:g} so far. Write the column as plain "
+                    "numbers on that scale: if those are shares, 85% is 0.85."
+                )
+            return numbers
         values = parse(cells, replace(table.spelling, times=self.kind == "time"))
         dtype = np.dtype({"date": "datetime64[us]", "time": "timedelta64[us]"}[self.kind])
         if not values.count():

@@ -13,7 +13,7 @@ from dal.tables.cells import TEXT, Spelling, place
 
 _ATOM = r"\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
 _SMILES = re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\().%\d])*")
-_STRUCTURE = re.compile(r"[=#(\[]|[a-zC]1.*1")  # a bond, a branch, a charge or a ring
+_STRUCTURE = re.compile(r"[=#(\[]|[a-zC]1.*1|CCC")  # a bond, a branch, a charge, a ring or a chain
 _SAMPLE = 50
 _MOST = 0.7
 
@@ -42,8 +42,8 @@ def canonical_smiles(smiles: str) -> str | None:
 
 
 def looks_like_smiles(text: pd.Series) -> bool:
-    """Whether most cells are SMILES. Codes such as BCC and FCC also are, so the column must be
-    named so, show some structure, or list many molecules of three atoms or more."""
+    """Whether most cells are SMILES. Codes such as PS and FCC also are, so the column must be
+    named so, or else be mostly of carbon compounds or ions, and show some structure."""
     sample = text.dropna().head(100 * _SAMPLE).unique()[:_SAMPLE]
     found = [cell for cell in sample if _SMILES.fullmatch(cell)]
     if not found or len(found) < _MOST * len(sample):
@@ -52,7 +52,8 @@ def looks_like_smiles(text: pd.Series) -> bool:
         return False
     large = [cell for cell in found if len(re.findall(_ATOM, cell)) > 2]
     named = "smiles" in str(text.name).lower()
-    return named or len(large) >= 8 or any(map(_STRUCTURE.search, large))
+    organic = sum(bool(re.search(r"[Cc\[]", cell)) for cell in found) >= len(found) / 2
+    return named or (organic and any(map(_STRUCTURE.search, large)))
 
 
 def read_smiles(text: pd.Series, spelling: Spelling) -> pd.Series:

@@ -11,12 +11,13 @@ from dal.features.column import Column
 from dal.features.matching import check_has, read_column
 from dal.features.numbers import as_numbers
 from dal.features.schema import Schema
+from dal.measurements.scales import Scales
 from dal.progress import notice
-from dal.tables.cells import TEXT, parse
+from dal.tables.cells import TEXT, parse, shown
 from dal.tables.ours import users_name
 from dal.tables.table import Table
 
-ROUNDING = 0.005  # a spreadsheet may round a number by this many standard deviations of its column
+ROUNDING = 0.005  # a number that is rounded by up to this many standard deviations names its row
 NEAR = 0.1  # a setting as it was run lies within this share of its column's range of the plan
 
 
@@ -27,7 +28,7 @@ class Lines:
     Attributes:
         cells: Their inputs, typed like the known rows.
         twins: For each line, the known rows that have the same inputs, the likeliest first.
-        planned: For a line with no twin, the row that was run at other settings, or else -1.
+        planned: For a line whose settings differ from the plan, that row, or else -1.
     """
 
     cells: pd.DataFrame
@@ -39,6 +40,7 @@ def locate(
     table: Table,
     schema: Schema,
     known: pd.DataFrame,
+    first: Table | None,
     *,
     numbered: int,
     measured: np.ndarray,
@@ -50,7 +52,7 @@ def locate(
     claimed = np.where(numbers < numbered, numbers, -1)
     present = [c for c in schema.columns if table.sheet.has(users_name(table.sheet, c.name))]
     cells = pd.DataFrame(
-        {column.name: _read(table, column, known[column.name]).array for column in present},
+        {column.name: _read(table, column, known[column.name], first).array for column in present},
         index=pd.RangeIndex(len(numbers)),
     )
     same = claimed >= 0
@@ -58,11 +60,16 @@ def locate(
         same[same] = _agree(column[same], known[name], claimed[same])
     if len(present) < len(schema.columns):
         _check_numbers_hold(table, numbers, same, numbered, schema.names)
-    if same.all():
-        cells = known.iloc[claimed].reset_index(drop=True)
-    elif same.any():
-        parts = [known.iloc[claimed[same]].set_axis(np.flatnonzero(same)), cells[~same]]
-        cells = pd.concat(parts).sort_index()
+    rounded = np.zeros(len(cells), dtype=bool)
+    if same.any():
+        planned_cells = known.iloc[claimed[same]].set_axis(np.flatnonzero(same))
+        for name, column in cells[same].select_dtypes(float).items():
+            differs = column.notna() & ~np.isclose(column, planned_cells[name], rtol=1e-7, atol=0)
+            if differs.any():  # by more than float32 would
+                planned_cells[name] = planned_cells[name].mask(differs, column)
+                rounded[same] |= differs.to_numpy()
+        cells = planned_cells if same.all() else pd.concat([planned_cells, cells[~same]])
+        cells = cells.sort_index()
 
     twins = [[row] if found else [] for row, found in zip(claimed.tolist(), same, strict=True)]
     fresh = same.copy()
@@ -74,7 +81,7 @@ def locate(
         # A row's twins in the first table are runs of their own, and not its replicates.
         twins[line] += [row for row in rows if row >= numbered] if same[line] else rows
 
-    planned = np.full(len(cells), -1)
+    planned = np.where(rounded, claimed, -1)
     lost = np.array([not rows for rows in twins], dtype=bool)
     moved = (numbers >= 0) & ~same & ~lost
     moved[moved] = [twins[line][0] < numbered for line in np.flatnonzero(moved)]
@@ -120,13 +127,30 @@ def _check_numbers_hold(
         )
 
 
-def _read(table: Table, column: Column, known: pd.Series) -> pd.Series:
+def _read(table: Table, column: Column, known: pd.Series, first: Table | None) -> pd.Series:
+    """A later file's cells of an input. Those that were copied from the first table keep their
+    values, even where this file does not show its decimal mark or its order of dates."""
+    if first is None or known.dtype != float:
+        return _read_either_way(table, column, known)
+    cells, theirs = table.cells(users_name(table.sheet, column.name)), first.cells(column.name)
+    marks = table.spelling.decimal, first.spelling.decimal
+    if marks == ("auto", "comma") and shown(cells).isin(shown(theirs)).all():
+        table = replace(table, spelling=replace(table.spelling, decimal="comma", unclear=""))
+    numbers = _read_either_way(table, column, known)
+    if not numbers.dropna().isin(known).all():
+        scales = Scales().with_column("", theirs, known[: len(theirs)], first.spelling)
+        if scales.percents:
+            scales.with_column("", cells, numbers, table.spelling)
+    return numbers
+
+
+def _read_either_way(table: Table, column: Column, known: pd.Series) -> pd.Series:
     """Where a date or a number can be read in two ways, take the one that the table has."""
     try:
         return read_column(table, column)
     except DataError:
         for dates, decimal in (("day-first", "comma"), ("month-first", "point")):
-            spelling = replace(table.spelling, dates=dates, decimal=decimal)
+            spelling = replace(table.spelling, dates=dates, decimal=decimal, unclear="")
             with suppress(DataError):
                 values = read_column(replace(table, spelling=spelling), column)
                 if values.dropna().isin(known).all():

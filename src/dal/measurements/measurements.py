@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from os import PathLike
 from typing import Any
 
@@ -16,18 +16,34 @@ from dal.features.inputs import choose_inputs
 from dal.features.schema import Schema
 from dal.features.smiles import read_smiles
 from dal.measurements.batches import Lines, locate, row_keys
-from dal.measurements.placing import NEW, place_lines
+from dal.measurements.placing import NEW, is_same_run, other_cells, place_lines
+from dal.measurements.scales import Scales
 from dal.progress import notice
 from dal.settings import DatasetSettings
-from dal.tables.cells import TEXT, Spelling, as_text, parse
+from dal.tables.cells import TEXT, Spelling, as_text, parse, shown
 from dal.tables.levels import as_known_levels
-from dal.tables.ours import beside, failed_by_status, users_name, written_by_us
-from dal.tables.sheet import fold
-from dal.tables.table import TARGET_CURE, Source, Table, declares_classes, settle_target
+from dal.tables.ours import (
+    beside,
+    failed_by_status,
+    is_batch,
+    is_loop_table,
+    users_name,
+    written_by_us,
+)
+from dal.tables.sheet import Sheet, fold
+from dal.tables.table import (
+    CLASSES_CURE,
+    TARGET_CURE,
+    Source,
+    Table,
+    declares_classes,
+    settle_target,
+)
 from dal.tables.writing import as_typed
 from dal.words import comma_list
 
 FREE, PENDING, FAILED = 0, 1, 2
+ENOUGH_LABELS = 40  # in one file, to show that whole numbers are classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +60,11 @@ class Measurements:
         results: A column for each target, in the order asked, and NaN where it is empty.
         tasks: "regression" or "classification", for each target.
         set_aside: The reason for each column that is neither an input nor a target.
-        files: The sources' names.
         sources: For each row, the position in `files` of the source with its result, or -1.
         lines: Its line there.
         states: FREE, PENDING or FAILED, which counts only for a row with no result.
+        sheets: The sources' cells.
+        scales: Which results the sources gave as percentages.
         numeric: The positions among `results` of those that must be numbers.
     """
 
@@ -58,12 +75,18 @@ class Measurements:
     results: pd.DataFrame
     tasks: dict[str, str]
     set_aside: dict[str, str]
-    files: tuple[str, ...]
     sources: np.ndarray
     lines: np.ndarray
     states: np.ndarray
+    sheets: tuple[Sheet, ...]
+    scales: Scales
     numeric: frozenset[int]
     settings: DatasetSettings
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The sources' names."""
+        return tuple(sheet.where for sheet in self.sheets)
 
     @cached_property
     def _has_result(self) -> np.ndarray:
@@ -153,7 +176,11 @@ class Measurements:
         if name in self.inputs and self.inputs[name].dtype == TEXT:
             return as_text(cells, table.spelling, keep=["NA"])
         if name in self.inputs and self.inputs[name].dtype == float:
-            return parse(cells, table.spelling, strict=True)
+            if shown(cells).str.fullmatch(r"0\d+").any():
+                return as_text(cells, table.spelling)
+            numbers, every = parse(cells, table.spelling, strict=True), self.inputs[name]
+            whole = ((every % 1 == 0) & (every.abs() < 1e15)).all() and numbers.notna().all()
+            return numbers.astype(np.int64) if whole else numbers
         return as_typed(cells, table)
 
     def describe_columns(self) -> str:
@@ -178,13 +205,58 @@ class Measurements:
         )
 
     def _read_later(self, source: Source) -> Table:
-        """--header is about the first file, which also shows the decimal mark if this does not."""
-        settings = replace(self.settings, header=None) if self.files else self.settings
+        """A later file is read by itself. --header is about the first."""
+        settings = replace(self.settings, header=None) if self.sheets else self.settings
         table = Table.read(source, settings, list(self.results))
-        if self.table and table.spelling.decimal == "auto":
-            spelling = replace(table.spelling, decimal=self.table.spelling.decimal)
-            table = replace(table, spelling=spelling)
-        return table.in_percent_like(self.table) if self.table else table
+        first, own = self.table and self.table.spelling, table.spelling
+        if not first or first.decimal != "comma" or own.decimal != "auto":
+            return table
+        # We write a batch with the table's decimal commas, so its 1,412 is clear, and 1.412 is not.
+        unclear = "" if is_batch(table.sheet) else own.unclear
+        unclear += "." * (table.sheet.separator in (";", "\t", "|"))
+        return replace(table, spelling=replace(own, unclear=unclear))
+
+    def _scales_with(self, table: Table, given: pd.DataFrame) -> Scales:
+        """What a program returned to a loop is taken as it is, since nobody typed it."""
+        scales = self.scales
+        if not is_loop_table(table.sheet):
+            for name, numbers in given.items():
+                cells = table.cells(users_name(table.sheet, name))
+                scales = scales.with_column(name, cells, numbers, table.spelling)
+        return scales
+
+    def _places(
+        self, table: Table, lines: Lines, given: pd.DataFrame, results: pd.DataFrame
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`place_lines` for a later file, with a notice of the lines that are copies."""
+        sheet, index = table.sheet, table.sheet.cells.index
+        known = [*self.inputs, *self.results]
+
+        @cache
+        def same_run(line: int, row: int) -> bool | None:
+            theirs = other_cells(self.sheets[self.sources[row]], self.lines[row], known)
+            return is_same_run(other_cells(sheet, index[line], known), theirs)
+
+        def same_for_sure(line: int, row: int) -> bool:
+            if not is_loop_table(sheet):
+                return bool(same_run(line, row))
+            return sheet.path is not None and sheet.path == self.sheets[self.sources[row]].path
+
+        places, copies = place_lines(lines, given, results, self.pending, same_run)
+        # We suggest replicates in a space. So there a line of our own file is one, unless the
+        # whole of one file was copied into the other.
+        if copies.any() and self.table is None and is_batch(sheet):
+            earlier = np.isin(self.sources, self.sources[places[copies]]) & self._has_result
+            sizes = given.notna().any(axis=1).sum(), earlier.sum()
+            if copies.sum() == 1 or copies.sum() not in sizes:
+                places, copies = place_lines(lines, given, results, self.pending, same_for_sure)
+        if copies.any():
+            notice(
+                f"{sheet.where}: line {comma_list([*map(str, index[copies])])} was given before, "
+                f"as on {self.place(places[copies][0])}, and counts once. For a replicate, tell "
+                "both lines apart by a column such as `day`."
+            )
+        return places, copies
 
     def _joined(self, source: Source) -> "Measurements":
         table = self._read_later(source)
@@ -194,20 +266,21 @@ class Measurements:
         results, given = self._results_with(table, held)
         failed = failed_by_status(table.sheet)
         for name in held:
-            failed = failed | table.says_failed(users_name(table.sheet, name))
+            failed = failed | table.says(users_name(table.sheet, name), self.settings.failed)
         lines = locate(
             table,
             self.schema,
             self.inputs,
+            self.table,
             numbered=self._numbered_rows(table),
             measured=self._has_result,
             pending=self.pending,
         )
-        places = place_lines(lines, given, results, self.pending)
+        places, copies = self._places(table, lines, given, results)
         has_result = given.notna().to_numpy().any(axis=1)
         new = places == NEW
         places[new] = len(self.inputs) + np.arange(new.sum())
-        changed = (lines.planned == places) & (has_result | failed)
+        changed = (lines.planned == places) & (has_result | failed) & ~copies
         joined = replace(self, results=results)._longer(lines.cells[new])
         joined = joined._run_at(lines, changed, table)
 
@@ -228,7 +301,8 @@ class Measurements:
             joined,
             results=results,
             set_aside={**self.set_aside, **self._extra_columns(table)},
-            files=(*self.files, table.sheet.where),
+            sheets=(*self.sheets, table.sheet),
+            scales=self._scales_with(table, given[held]),
             sources=sources,
             lines=numbers,
             states=states,
@@ -264,7 +338,7 @@ class Measurements:
         row = labels.first_valid_index()
         raise DataError(
             f"{labels[row]!r} in column {labels.name!r} on line {self.lines[row]} of "
-            f"{self.files[self.sources[row]]} is not a number. {TARGET_CURE}"
+            f"{self.files[self.sources[row]]} is not a number. {TARGET_CURE}{CLASSES_CURE}"
         )
 
     def _run_at(self, lines: Lines, changed: np.ndarray, table: Table) -> "Measurements":
@@ -306,9 +380,20 @@ class Measurements:
             if position in self.numeric:
                 results[name], tasks[name] = column, "regression"
             else:
-                before = self.tasks.get(name)
-                results[name], tasks[name] = settle_target(column, self.settings, before)
+                before, first = self.tasks.get(name), self._first_labels(column)
+                results[name], tasks[name] = settle_target(column, self.settings, before, first)
         return replace(self, results=pd.DataFrame(results), tasks=tasks)
+
+    def _first_labels(self, column: pd.Series) -> pd.Series:
+        """The labels that may show whole numbers to be classes. A campaign keeps its task, so they
+        are those of the first file that has any, and none if that has few and may yet grow."""
+        if not column.count():
+            return column
+        source = self.sources[column.notna()].min()
+        labels, sheet = column[self.sources == source].dropna(), self.sheets[source]
+        is_whole_table = self.table is not None and not source and len(labels) == len(sheet.cells)
+        settled = is_whole_table or (len(labels) >= ENOUGH_LABELS and not is_loop_table(sheet))
+        return labels if settled else labels[:0]
 
     def _announce_replicates(self, since: int = 0) -> None:
         """If any row from position `since` on was measured at the settings of another."""
@@ -390,11 +475,14 @@ def _of_table(
             f"{', '.join(map(repr, targets))} name a column twice. Spell it one way."
         )
     positions = frozenset(index for index, name in enumerate(targets) if name in numeric)
-    held, failed = {}, failed_by_status(sheet)
+    held, failed, scales = {}, failed_by_status(sheet), Scales()
+    pending = np.zeros(count, dtype=bool)
     for position, name in enumerate(names):
         if sheet.has(name):
             held[name] = table.target(name, numeric=position in positions)
-            failed = failed | table.says_failed(name)
+            scales = scales.with_column(name, table.cells(name), held[name], table.spelling)
+            failed = failed | table.says(name, table.settings.failed)
+            pending |= table.says(name, table.settings.pending)
         elif alone:
             _check_bare(table, name, some_held=any(map(sheet.has, names)))
     inputs = choose_inputs(table, held)
@@ -407,10 +495,11 @@ def _of_table(
         results=pd.DataFrame(columns, index=inputs.frame.index),
         tasks={},
         set_aside=inputs.set_aside,
-        files=(sheet.where,),
+        sheets=(sheet,),
+        scales=scales,
         sources=np.zeros(count, dtype=int),
         lines=sheet.cells.index.to_numpy(),
-        states=np.where(failed, FAILED, FREE).astype(np.int8),
+        states=np.select([failed, pending], [FAILED, PENDING], FREE).astype(np.int8),
         numeric=positions,
         settings=table.settings,
     )
@@ -455,7 +544,8 @@ def _of_space(
         results=pd.DataFrame({name: np.zeros(0) for name in targets}),
         tasks={},
         set_aside={},
-        files=(),
+        sheets=(),
+        scales=Scales(),
         sources=np.zeros(0, dtype=int),
         lines=np.zeros(0, dtype=int),
         states=np.zeros(0, dtype=np.int8),

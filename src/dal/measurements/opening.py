@@ -68,6 +68,7 @@ def open_measurements(
         sources, problem.targets, stated, numeric=numeric, like=sample, molecules=molecules
     )
     problem = problem.spelt_like([*measurements.inputs, *measurements.results])
+    measurements.scales.check_goals(problem)
     for name in problem.goals.inputs:
         if name not in measurements.inputs or measurements.inputs[name].dtype != float:
             raise SettingError(

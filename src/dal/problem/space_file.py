@@ -1,5 +1,7 @@
 """A space file as mappings, lists and words. YAML gives it its structure, and no value its type."""
 
+import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,9 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_NESTING = 8
 EXAMPLE = "inputs:\n  heat: {min: 20, max: 90}\n  solvent: [water, ethanol]"
+# As in 1,4-dioxane, N,N-dimethylformamide, butane-1,4-diol and (R,R)-DIPAMP.
+_LOCANT = r"(\d+[a-z]?|[^\W\d_]|cis|trans)['\u2032]*"
+_ONE_NAME = re.compile(rf"(.*[-( ])?{_LOCANT},{_LOCANT}-.*[^\W\d_].*|.*\([^),]*,.*")
 
 
 class _Loader(yaml.BaseLoader):
@@ -31,6 +36,25 @@ class _Reader:
         word.quoted = bool(getattr(node, "style", None))
         return word
 
+    def check_commas(self, items: list[yaml.Node]) -> None:
+        """In brackets, YAML cuts at every comma, also at one in a name or a number."""
+        pairs = [
+            (left, right, right.start_mark.index - left.end_mark.index == 1)
+            for left, right in pairwise(items)
+            if all(isinstance(own, yaml.ScalarNode) and not own.style for own in (left, right))
+        ]
+        spaced = len(items) - 1 > sum(tight for _, _, tight in pairs)
+        for left, right, tight in pairs:
+            text = f"{left.value},{right.value}"
+            in_number = left.value[-1:].isdigit() and right.value[:1].isdigit() and spaced
+            if tight and (in_number or _ONE_NAME.fullmatch(text[:200])):
+                raise mistake(
+                    self.word("", left),
+                    f"{text} would be cut in two at its comma. Put quotes around a whole name that "
+                    "has commas, write a number with a decimal point, or put a space after the "
+                    "comma if these are two values.",
+                )
+
     def read(self, node: yaml.Node, depth: int = 0) -> Any:
         """Aliases can repeat a part without end, so what they expand to is counted."""
         self.values += 1
@@ -44,6 +68,7 @@ class _Reader:
         if isinstance(node, yaml.ScalarNode):
             return self.word(node.value, node)
         if isinstance(node, yaml.SequenceNode):
+            self.check_commas(node.value)
             return [self.read(item, depth + 1) for item in node.value]
         mapping = {}
         for key_node, value in node.value:

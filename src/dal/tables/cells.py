@@ -1,16 +1,21 @@
 """What the cells of a column mean: numbers, dates, times of day or text, however spelt."""
 
 import re
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from dal.errors import DataError
+from dal.settings import DatasetSettings
+from dal.tables.per_file import Page, spans
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)  # `str` in pandas 3
 MAX_CATEGORIES = 1000
@@ -35,9 +40,10 @@ _NUMBER = {
     for style, mark, group in (("point", r"\.", ","), ("comma", ",", r"\."))
 }
 _CLOCK = r"(\d{1,2})[:.]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d+)?))? ?([aApP][mM])?"
+_NO_RATIO = r"(?i)\b0\d|[ap]m"  # 09:15, 1:00 or 2:30 pm, but not 1:10
 _DURATION = r"-?\d+ days?(,? \+?\d\d?:\d\d:\d\d(\.\d+)?)?"
 _DATE = (
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d)"
+    r"([12]\d{3}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]([12]\d{3}|\d\d)"
     r"|\d\d?[- ][A-Za-z]{3,9}\.?[-, ]+(\d{4}|\d\d)|[A-Za-z]{3,9}\.? \d\d?,? \d{4})([ T,].*)?"
 )
 
@@ -46,8 +52,12 @@ _DATE = (
 class Spelling:
     """How a file writes its values. `decimal` and `dates` are "auto" where it does not show.
 
-    `decimal_declared` tells the user's word from what the file's other numbers show. With
-    `times`, a cell such as 1:10 is known to be a time.
+    Attributes:
+        decimal_declared: Whether `decimal` is the user's word, or what the file's numbers show.
+        unclear: The marks that are refused in a number such as 1,234, unless its column shows
+            whether they are decimal.
+        times: Whether a cell such as 1:10 is known to be a time.
+        path: The file, for advice. A data frame has none.
     """
 
     where: str
@@ -55,7 +65,9 @@ class Spelling:
     decimal: str = "auto"
     dates: str = "auto"
     decimal_declared: bool = False
+    unclear: str = ","
     times: bool = False
+    path: Path | None = None
 
 
 class Percent(float):
@@ -67,6 +79,23 @@ class Percent(float):
 
 def has_percents(cells: pd.Series) -> bool:
     return cells.dtype == object and any(isinstance(cell, Percent) for cell in cells)
+
+
+def in_percent(cells: pd.Series) -> pd.Series:
+    """Whether each cell is typed or formatted as a percentage."""
+    if cells.dtype.kind in "iufb":
+        return pd.Series(False, index=cells.index)
+    return shown(cells).str.contains("%", regex=False)
+
+
+def could_be_share(number: Any, largest_percent: float) -> Any:
+    """Whether a plain number beside percentages may be on the scale where 0.8 is 80%."""
+    size = abs(number)
+    return (size > 0) & (size <= max(1, 0.015 * largest_percent)) & (size < largest_percent / 5)
+
+
+def which_percent(number: float) -> str:
+    return f"could mean {number:g}% or {100 * number:g}%. Write the one that you mean, with its %."
 
 
 def shown(cells: pd.Series) -> pd.Series:
@@ -115,8 +144,19 @@ def decimal_mark(cells: pd.DataFrame) -> str:
 
 
 def is_number(text: pd.Series) -> pd.Series:
-    """Whether each cell of text spells a number, with either decimal mark."""
-    return _bare(text).str.fullmatch("|".join(f"({form})" for form in _NUMBER.values()))
+    """Whether each cell of text spells a number, with either decimal mark, or in brackets."""
+    number = "|".join(f"({form})" for form in _NUMBER.values())
+    return _bare(text).str.fullmatch(rf"\(?({number})\)?")
+
+
+def likely_numbers(cells: pd.Series) -> pd.Series:
+    """The column's numbers by the decimal mark that it seems to have, and NaN for other cells."""
+    spelling = Spelling("", decimal=decimal_mark(cells.to_frame()), unclear="")
+    stored = _stored_numbers(cells)
+    try:
+        return stored.fillna(_numbers(as_text(cells, spelling).where(stored.isna()), spelling))
+    except DataError:
+        return stored
 
 
 def has_numbers(cells: pd.Series, spelling: Spelling) -> bool:
@@ -148,13 +188,49 @@ def parse(
         numbers = numbers.mask(lower == "true", 1.0).mask(lower == "false", 0.0)
     words = present[numbers.isna()].dropna()
     if words.empty and (strict or numbers.count() or not text.isin(_NAMES).any()):
-        return _checked(numbers, spelling)
+        return _on_one_scale(_checked(numbers, spelling), text, spelling)
+    if strict or numbers.count():
+        _refuse_brackets(words, spelling)
     if len(words) == present.count() and not strict:
         moments = _moments(words, spelling) if len(words) else None
         return text if moments is None else moments.reindex(cells.index)
     if strict or (numbers.count() >= len(words) and numbers.nunique() >= 2 * words.nunique()):
-        raise DataError(f"{place(words, spelling)} is not a number. {cure or _cure(text, strict)}")
+        raise DataError(
+            f"{place(words, spelling)} is not a number. {cure or _cure(text, strict)}"
+            f"{how_to_skip(words.index[:1], spelling)}"
+        )
     return text
+
+
+def _refuse_brackets(words: pd.Series, spelling: Spelling) -> None:
+    if len(bracketed := words[words.str.fullmatch(r"\(.*\)") & is_number(words)]):
+        inside = bracketed.iloc[0][1:-1].strip()
+        raise DataError(
+            f"{place(bracketed, spelling)} could mean -{inside}, as in accounts, or a doubtful "
+            f"reading of {inside}. Write the one that you mean, with no brackets."
+        )
+
+
+def _on_one_scale(numbers: pd.Series, text: pd.Series, spelling: Spelling) -> pd.Series:
+    percent = in_percent(text)
+    if percent.any():
+        shares = ~percent & could_be_share(numbers, numbers[percent].abs().max())
+        if shares.any():
+            raise DataError(
+                f"{place(text[shares], spelling)} stands among percentages, and "
+                f"{which_percent(numbers[shares].iloc[0])}"
+            )
+    return numbers
+
+
+def how_to_skip(lines: pd.Index, spelling: Spelling) -> str:
+    """A sentence with the flag that leaves out these lines, or those on the first worksheet."""
+    places = [str(line).partition(" of sheet ") for line in lines[:1000]]
+    numbers = [int(number) for number, _, sheet in places if sheet == places[0][2]]
+    if spelling.path is None or len(spans(numbers)) > 5:
+        return ""
+    flag = Page(spelling.path, DatasetSettings(), places[0][2][1:-1]).flag("skip", numbers)
+    return f" If that is no data, add {flag}."
 
 
 def _cure(text: pd.Series, strict: bool) -> str:
@@ -176,7 +252,7 @@ def _plain_numbers(cells: pd.Series, spelling: Spelling) -> pd.Series | None:
     """The quick way, for a column of numbers as a program writes them, with empty cells."""
     if cells.dtype.kind in "iufb" and cells.dtype != "category":
         values = cells.to_numpy(dtype=float, na_value=np.nan)
-    elif cells.dtype == TEXT and spelling.decimal != "comma":
+    elif cells.dtype == TEXT and spelling.decimal != "comma" and "." not in spelling.unclear:
         try:
             values = pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
@@ -196,11 +272,13 @@ def _stored_numbers(cells: pd.Series) -> pd.Series:
 
 def _bare(text: pd.Series) -> pd.Series:
     """Without currency and percent signs, gaps between thousands, or a typeset minus."""
+    if not text.str.contains(f"{_UNIT}|{_GAP}|[\u2212\uff01-\uff5e]").any():
+        return text
     wide = text.str.contains("[\uff01-\uff5e]")
     if wide.any():
         text = text.mask(wide, text[wide].str.normalize("NFKC"))
+    text = _rewritten(text, r"^\(?[$€£¥] ?\(?.*\)$", r"^\(?. ?\(?(.*)\)$", r"-\1")  # a debit
     text = text.str.replace(rf"\s*{_UNIT}\s*", "", regex=True).str.replace("\u2212", "-")
-    text = _rewritten(text, r"^\(", r"^\((.*\d)\)$", r"-\1")
     return _rewritten(text, _GAP, rf"{_GAP}(\d{{3}})\b", r"\1")
 
 
@@ -215,9 +293,8 @@ def _floats(text: pd.Series) -> pd.Series:
 
 def _numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
     """The value of each cell that is a number, and NaN for the others."""
-    plain = text.str.fullmatch(
-        r"[-+]?[0-9]+" if spelling.decimal == "comma" else r"[-+]?[0-9]*\.?[0-9]+"
-    )
+    is_point = spelling.decimal != "comma" and "." not in spelling.unclear
+    plain = text.str.fullmatch(r"[-+]?[0-9]*\.?[0-9]+" if is_point else r"[-+]?[0-9]+")
     if plain.sum() == text.count():
         return _floats(text)
     bare = _bare(text)
@@ -231,18 +308,35 @@ def _numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
             f"{place(contrary, spelling)} has no decimal {style}, so {text[either].iloc[0]!r} in "
             "that column can be read in two ways. Write the column's numbers one way."
         )
-    if only_point != only_comma and not (style == "comma" and only_comma):
+    if only_point != only_comma:
         style = "point" if only_point else "comma"
-    unclear = text[either & bare.str.contains(",", regex=False)]
-    if style == "auto" and len(unclear):
-        raise DataError(
-            f"{place(unclear, spelling)} may have a decimal comma or a thousands separator. "
-            "Say which mark is decimal with --decimal or dataset.decimal (point or comma)."
-        )
+    elif spelling.unclear:
+        _refuse_unclear(text[either & bare.str.contains(f"[{spelling.unclear}]")], spelling)
+    if style == "auto":  # then any mark is decimal
+        point &= ~(either & bare.str.contains(",", regex=False))
     comma &= ~point | (style == "comma")
     swapped = bare.str.replace(".", "", regex=False).str.replace(",", ".", regex=False)
     spelt = bare.str.replace(",", "", regex=False).where(point).mask(comma, swapped)
-    return _floats(spelt).mask(text.str.fullmatch(r"(?i)[-+]?inf(inity)?"), np.inf)
+    numbers = _floats(spelt).mask(text.str.fullmatch(r"(?i)[-+]?inf(inity)?"), np.inf)
+    if only_point != only_comma and not spelling.decimal_declared:
+        # 1.412 among 1,05 and 1,33 is nearer to them if its mark was meant as decimal.
+        grouped = either & bare.str.contains("," if style == "point" else ".", regex=False)
+        _refuse_unclear(
+            text[grouped & (numbers.abs() > 30 * numbers[~grouped].abs().max())], spelling
+        )
+    return numbers
+
+
+def _refuse_unclear(cells: pd.Series, spelling: Spelling) -> None:
+    if len(cells):
+        mark = "comma" if "," in cells.iloc[0] else "point"
+        file = f"{spelling.path}=" if spelling.path else ""
+        point, comma = (shlex.quote(file + own) for own in ("point", "comma"))
+        raise DataError(
+            f"{place(cells, spelling)} may have a decimal {mark} or a thousands separator. Mend "
+            f"it, or say which mark is decimal, with --decimal {point} or --decimal {comma} "
+            "(dataset.decimal)."
+        )
 
 
 def _checked(numbers: pd.Series, spelling: Spelling) -> pd.Series:
@@ -258,28 +352,34 @@ def _checked(numbers: pd.Series, spelling: Spelling) -> pd.Series:
     return numbers
 
 
-def _are_ratios(text: pd.Series) -> bool:
-    """A time shows itself by a leading zero, seconds, am or pm, or by four different hours."""
-    if not text.str.fullmatch(r"[1-9]\d?:[1-9]\d").all():
-        return False
-    return text.str.replace(":.*", "", regex=True).nunique() < 4
+def _are_cas_numbers(text: pd.Series) -> bool:
+    """Whether each cell is a registry number such as 1912-24-9, by its check digit."""
+    return bool(text.str.fullmatch(r"\d+-\d\d-\d").all()) and all(
+        sum(place * int(digit) for place, digit in enumerate(cell.replace("-", "")[::-1])) % 10
+        == int(cell[-1])
+        for cell in text.unique()
+    )
 
 
 def _moments(text: pd.Series, spelling: Spelling) -> pd.Series | None:
     """Times of day, durations or dates, if every cell is one. 1:10 and 1:20 alone are ratios."""
     if text.str.fullmatch(_DURATION).all():
         return pd.to_timedelta(text)
-    if text.str.fullmatch(_CLOCK).all() and (spelling.times or not _are_ratios(text)):
+    if text.str.fullmatch(_CLOCK).all() and (spelling.times or text.str.contains(_NO_RATIO).any()):
         hour, minute, second, half = (part for _, part in text.str.extract(_CLOCK).items())
         hours = hour.astype(float)
         hours = hours.where(half.isna(), hours % 12 + 12 * (half.str.lower() == "pm"))
         seconds = 3600 * hours + 60 * minute.astype(float) + second.astype(float).fillna(0)
         if (seconds <= 86_400).all():
             return pd.to_timedelta(seconds, unit="s")
-    if not text.str.fullmatch(_DATE).all():
+    if not text.str.fullmatch(_DATE).all() or _are_cas_numbers(text):
         return None
     spellings = pd.Index(text.unique())
     pairs = spellings.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float).dropna()
+    if (
+        (pairs.min(axis=1) > 12) | (pairs.max(axis=1) > 31) | (pairs == 0).any(axis=1)
+    ).mean() > 0.2:
+        return None  # parts of a mixture, such as 70/20/10
     day_first, month_first = (pairs[0] > 12).any(), (pairs[1] > 12).any()
     if day_first == month_first:
         unclear = (pairs[0] != pairs[1]).any()
@@ -287,7 +387,7 @@ def _moments(text: pd.Series, spelling: Spelling) -> pd.Series | None:
             raise DataError(
                 f"{place(text, spelling)}: the column does not show whether day or month comes "
                 "first. Write all its dates one way, and say which with --dates or dataset.dates "
-                "(day-first or month-first)."
+                "(day-first or month-first). If they are no dates, add --categorical."
             )
         day_first = spelling.dates == "day-first"
     values = pd.Series(pd.NaT, index=spellings, dtype="datetime64[us, UTC]")
@@ -300,5 +400,8 @@ def _moments(text: pd.Series, spelling: Spelling) -> pd.Series | None:
     if dates.isna().mean() > 0.5:
         return None
     if dates.isna().any():
-        raise DataError(f"{place(text[dates.isna()], spelling)} is not a date. Mend it.")
+        raise DataError(
+            f"{place(text[dates.isna()], spelling)} is not a date. Mend it or, if the column "
+            "holds no dates, add --categorical."
+        )
     return dates

@@ -8,18 +8,16 @@ import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
-from dal.tables.cells import FORMULA, MISSING, MISSING_NUMBER, is_number, shown
+from dal.tables.cells import FORMULA, is_number, shown
+from dal.tables.lines import Lines
+from dal.tables.per_file import Page, spans
+from dal.tables.rows import skipped_lines
 from dal.tables.sheet import HEAD_LINES, fold
 from dal.tables.text import COMMENT
+from dal.words import comma_list
 
-FOOT_LINES = 100
-SAMPLED_COLUMNS = 300
 _DITTOS = ('"', "\u3003", "\u201d")
-_RULE = re.compile(r"[\s=_:+-]*")
-_SUMMARY = re.compile(
-    r"(?i)(grand |sub)?(totals?|sums?|means?|averages?|avg|medians?|min(imum)?|max(imum)?|count"
-    r"|sd|st(an)?d(ard)?\.? ?(dev(iation)?)?|stdev|summe|gesamt|mittelwert)\W*"
-)
+_RULE = re.compile(r"[\s=_:+-]*[=_-]{3}[\s=_:+-]*")  # a lone + or - is a level of a factor
 
 
 class Found(NamedTuple):
@@ -27,57 +25,43 @@ class Found(NamedTuple):
     skipped: list[str]
 
 
-class _Lines:
-    """Some rows of the grid, as text. Masks say which cells are filled, numbers or words."""
-
-    def __init__(self, rows: pd.DataFrame) -> None:
-        flat = shown(pd.Series(rows.to_numpy(object).ravel(), dtype=object)).fillna("").str.strip()
-        self.index, self.text = rows.index, flat.to_numpy(object).reshape(rows.shape)
-        self.filled = self.text != ""
-        self.number = is_number(flat).to_numpy(bool).reshape(rows.shape)
-        marker = flat.str.lower().isin([*MISSING, *MISSING_NUMBER]).to_numpy().reshape(rows.shape)
-        self.word = ~self.number & ~marker
-        first = self.text[np.arange(len(rows)), self.filled.argmax(1)]
-        self.comment = np.array([bool(COMMENT.match(cell)) for cell in first], dtype=bool)
-
-    def is_alone(self, row: int, column: int) -> bool:
-        """Whether no other row has this text in this column, but for copies of the whole row."""
-        alike = self.text[self.text[:, column] == self.text[row, column]]
-        return bool((alike == self.text[row]).all())
-
-
-def find_table(grid: pd.DataFrame, where: str, wanted: Sequence[str], header: int | None) -> Found:
-    """`grid` is indexed by line. `header` is the line with the names, if the user gave it."""
+def find_table(grid: pd.DataFrame, page: Page, wanted: Sequence[str]) -> Found:
+    """The rows of a grid that is indexed by line, and a note on each kind of line left out."""
+    header = page.settings.header
     filled = pd.DataFrame(grid.ne("").to_numpy(bool), grid.index)
     grid = grid[filled.any(axis=1)]
-    rules = [all(_RULE.fullmatch(str(c)) for c in row) for row in grid.head(20).to_numpy(object)]
+    rules = [
+        bool(_RULE.fullmatch(" ".join(map(str, row)))) for row in grid.head(20).to_numpy(object)
+    ]
     grid = grid.drop(grid.index[: len(rules)][rules])
+    skipped = {"--skip": grid.index[page.marked("skip", grid.index)]}
+    grid = grid.drop(skipped["--skip"])
     if grid.empty:
         return Found(pd.DataFrame(), [])
     if header is not None and header not in grid.index:
-        raise DataError(f"Line {header} of {where} is empty, so it is no header. Check --header.")
-    head = _Lines(grid.head(min(HEAD_LINES, max(20, 200_000 // grid.shape[1]))))
-    top = grid.index.get_loc(header) if header else _header_row(head, wanted, where)
+        raise DataError(f"Line {header} of {page} is empty, so it is no header. Check --header.")
+    head = Lines(grid.head(min(HEAD_LINES, max(20, 200_000 // grid.shape[1]))))
+    top = grid.index.get_loc(header) if header else _header_row(head, wanted, page)
     names = _names(grid.iloc[top], wanted, commented=bool(head.comment[:top].any()))
     body = grid.iloc[top + 1 :]
     body = body[~_repeats(body, grid.iloc[top])]
-    skipped = {"above the header": grid.index[:top]}
-    for reason, find in (("comments", _comments), ("units", _units), ("the foot", _foot)):
-        if len(body) > 1 and len(lines := find(body.iloc[:, :SAMPLED_COLUMNS])):
-            skipped[reason], body = lines, body.drop(lines)
-    cells = _named(body, names, filled.loc[body.index], where, grid.index[top])
-    notes = [f"{_span(lines)} ({reason})" for reason, lines in skipped.items() if len(lines)]
+    comments = _comments(body)
+    skipped["above the header"] = grid.index[:top]
+    skipped["comments"] = comments[~page.marked("keep", comments)]
+    body = body.drop(skipped["comments"])
+    if len(body) > 1:
+        skipped |= (found := skipped_lines(body, names, wanted, page))
+        body = body.drop([line for lines in found.values() for line in lines])
+    cells = _named(body, names, filled.loc[body.index], page, grid.index[top])
+    notes = [
+        f"line{'s' * (len(lines) > 1)} {comma_list(spans(lines))} ({reason})"
+        for reason, lines in skipped.items()
+        if len(lines)
+    ]
     return Found(_without_dittos(cells), notes)
 
 
-def _span(lines: pd.Index) -> str:
-    if len(lines) == 1:
-        return f"line {lines[0]}"
-    whole = lines[-1] - lines[0] < len(lines)
-    return f"{'' if whole else f'{len(lines)} of '}lines {lines[0]} to {lines[-1]}"
-
-
-def _header_row(head: _Lines, wanted: Sequence[str], where: str) -> int:
+def _header_row(head: Lines, wanted: Sequence[str], page: Page) -> int:
     """The line that has the wanted names. Failing that, the first that is as wide as the table."""
     counts = head.filled.sum(1)
     plain = ~head.comment if (~head.comment).any() else head.comment
@@ -100,8 +84,8 @@ def _header_row(head: _Lines, wanted: Sequence[str], where: str) -> int:
     numbered = len(names) > 1 and names == list(map(str, range(len(names))))
     if not (hits[top] or numbered or (head.filled[top] & ~head.number[top]).any()):
         raise DataError(
-            f"Line {head.index[top]} of {where} is not a header. Add the columns' names or, if "
-            "they are numbers, give their line with --header."
+            f"Line {head.index[top]} of {page} is not a header. Add the columns' names or, if "
+            "they are numbers, give this file first, and their line with --header."
         )
     return top
 
@@ -126,74 +110,20 @@ def _repeats(body: pd.DataFrame, header: pd.Series) -> np.ndarray:
 
 
 def _comments(body: pd.DataFrame) -> pd.Index:
-    """Lines that begin with a comment mark, unless the first column is of texts such as #1."""
+    """Lines that begin with a comment mark, where a row begins with a number."""
     first = shown(body.iloc[:, 0]).fillna("")
     marked = first.str.match(r"\s*[#%/!]").to_numpy().copy()
     marked[marked] = [bool(COMMENT.match(cell)) for cell in first[marked]]
-    if not marked.any() or marked.mean() > 0.5:
+    if (
+        not 0 < 2 * marked.sum() <= len(body)
+        or is_number(first[~marked].head(HEAD_LINES)).mean() < 0.5
+    ):
         return body.index[:0]
-    if is_number(first[~marked].head(HEAD_LINES)).mean() < 0.5:
-        marked[marked] = body[marked].ne("").sum(axis=1) < body.head(20).ne("").sum(axis=1).median()
     return body.index[marked]
 
 
-def _numeric(lines: _Lines, rows: slice) -> np.ndarray:
-    return lines.number[rows].sum(0) > lines.word[rows].sum(0)
-
-
-def _units(body: pd.DataFrame) -> pd.Index:
-    """Up to three lines under the header that have words, and no number, above the numbers."""
-    lines, count = _Lines(body.head(FOOT_LINES)), 0
-    while count < min(3, len(body) - 1):
-        numeric = _numeric(lines, slice(count + 1, None))
-        words = (lines.word[count] & numeric).sum()
-        # One word beside categories is a result such as "failed".
-        one_unit = words == 1 and (numeric.sum() > 1 or lines.word[count].sum() == 1)
-        if lines.number[count].any() or not (words > 1 or one_unit):
-            break
-        count += 1
-    return body.index[:count]
-
-
-def _foot(body: pd.DataFrame) -> pd.Index:
-    """Totals, remarks and legends at the end."""
-    lines = _Lines(body.tail(FOOT_LINES))
-    numeric, end = _numeric(lines, slice(None)), len(lines.index)
-    for start in np.flatnonzero(np.diff(lines.index) > 1) + 1:
-        above = _numeric(lines, slice(start))
-        words = lines.word[start : start + 2, above]
-        another_table = (words.sum(1) > above.sum() / 2).any() and not lines.number[start].any()
-        if another_table or (above[0] and lines.word[start:, 0].all()):
-            numeric, end = above, int(start)
-            break
-    usual = np.median(lines.filled[:end].sum(1))
-    while end > 1:
-        row, words = end - 1, np.flatnonzero(lines.word[end - 1])
-        remark = len(words) == lines.filled[row].sum() == 1 and (usual > 2 or numeric[words[0]])
-        label = len(words) == 1 and _SUMMARY.fullmatch(lines.text[row, words[0]])
-        summary = label and lines.is_alone(row, words[0])
-        if not (remark or summary or _is_total(body.iloc[: len(body) - len(lines.index) + end])):
-            break
-        end -= 1
-    return lines.index[end:]
-
-
-def _is_total(rows: pd.DataFrame) -> bool:
-    """Whether the last row has nothing but the sums of the three or more above it."""
-    last = rows.iloc[-1]
-    columns = np.flatnonzero(last.ne(""))
-    for column in columns:
-        if not is_number(shown(last.iloc[[column]])).all():
-            return False
-        values = pd.to_numeric(shown(rows.iloc[:, column]).str.replace(",", "."), errors="coerce")
-        above, total = values.iloc[:-1], values.iloc[-1]
-        if above.count() < 3 or not total or not np.isclose(above.sum(), total, 1e-6, 0):
-            return False
-    return len(columns) > 1 or rows.iloc[:-1].ne("").sum(axis=1).min() > 1
-
-
 def _named(
-    body: pd.DataFrame, names: list[str], filled: pd.DataFrame, where: str, line: int
+    body: pd.DataFrame, names: list[str], filled: pd.DataFrame, page: Page, line: int
 ) -> pd.DataFrame:
     """Without the empty columns. Only a saved index, the first, may lack a name."""
     if len(body) and not names[-1] and filled.iloc[:, -1].all() and body.iloc[:, 0].is_unique:
@@ -201,10 +131,11 @@ def _named(
     used = np.flatnonzero(filled.any().to_numpy() | np.array(list(map(bool, names))))
     for column in used[1:]:
         if not names[column]:
+            stray = filled.index[filled.iloc[:, column]]
             raise DataError(
-                f"Line {filled.iloc[:, column].idxmax()} of {where} has a cell in column "
-                f"{body.columns[column] + 1}, which has no name on line {line}. Name the column, "
-                "mend the line, or give the header's line with --header."
+                f"Line {stray[0]} of {page} has a cell in column {body.columns[column] + 1}, which "
+                f"has no name on line {line}. Name the column, or mend the line. If line {line} is "
+                f"not the header, add {page.flag('skip', [line])}."
             )
     return body.iloc[:, used].set_axis([names[column] for column in used], axis=1)
 

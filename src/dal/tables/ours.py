@@ -1,6 +1,6 @@
 """The columns that dal adds to a table, and how they are told from the user's own."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,17 @@ def written_by_us(sheet: Sheet) -> list[str]:
 def is_batch(sheet: Sheet) -> bool:
     """Whether `suggest` or `loop` wrote it."""
     return bool({"rank", "status"}.intersection(map(fold, written_by_us(sheet))))
+
+
+def is_loop_table(sheet: Sheet) -> bool:
+    return "status" in map(fold, written_by_us(sheet))
+
+
+def loop_outputs(sheet: Sheet, targets: Collection[str]) -> list[str]:
+    """A program's other outputs, which a loop writes after the targets and `status`."""
+    names = list(sheet.cells.columns)
+    later = names[names.index(sheet.column("status")) + 1 :] if is_loop_table(sheet) else []
+    return [] if set(targets) <= set(later) else [name for name in later if name not in targets]
 
 
 def failed_by_status(sheet: Sheet) -> np.ndarray:

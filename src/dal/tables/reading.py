@@ -14,18 +14,33 @@ from dal.errors import DataError
 from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.extent import find_table
+from dal.tables.per_file import Page, for_file
 from dal.tables.sheet import Sheet, check_size
 from dal.tables.text import read_text
 from dal.tables.worksheets import read_worksheets
 
-_DAMAGE = (ValueError, LookupError, OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error)
-
-
-def encoding_of(path: Path, declared: str) -> str:
-    """`declared` lists NAME for all files, or FILE=NAME for one, with commas between."""
-    entries = [entry.strip().rpartition("=") for entry in declared.split(",")]
-    own = [name for file, _, name in entries if file and path.match(Path(file).name)]
-    return [DatasetSettings.encoding, *(name for file, _, name in entries if not file), *own][-1]
+_DAMAGE = (ValueError, LookupError, OSError, EOFError, csv.Error, zlib.error)
+_WORKBOOKS = (".xls", ".xlsb", ".ods", ".fods", ".numbers")
+_OTHER_FORMATS = (
+    *(
+        ".npz",
+        ".npy",
+        ".mat",
+        ".h5",
+        ".hdf5",
+        ".nc",
+        ".pkl",
+        ".pickle",
+        ".pt",
+        ".feather",
+        ".arrow",
+    ),
+    *(".json", ".jsonl", ".db", ".sqlite", ".rds", ".sav", ".dta", ".jmp", ".pdf", ".docx"),
+    *(".zip", ".7z", ".bz2", ".xz", ".zst"),
+)
+_FORMATS = (
+    "A table is CSV, TSV or other text (also gzipped), xlsx or Parquet. Save it as one of those."
+)
 
 
 def read_sheet(path: Path, settings: DatasetSettings, wanted: Sequence[str] = ()) -> Sheet:
@@ -33,17 +48,21 @@ def read_sheet(path: Path, settings: DatasetSettings, wanted: Sequence[str] = ()
     if not path.is_file():
         raise DataError(f"There is no file {path}. Check the path.")
     suffix, separator, skipped = path.suffix.lower(), None, list[str]()
-    encoding = encoding_of(path, settings.encoding)
+    encoding = for_file(path, [DatasetSettings.encoding, *settings.encoding.split(",")])[-1]
+    page = Page(path, settings)
     try:
         if suffix in (".parquet", ".pq"):
             cells = _read_parquet(path)
+            cells = cells.drop(cells.index[page.marked("skip", cells.index)])
         elif suffix in (".xlsx", ".xlsm"):
             cells, skipped = read_worksheets(path, settings, wanted)
-        elif suffix in (".xls", ".ods", ".numbers"):
+        elif suffix in _WORKBOOKS:
             raise DataError(f"{path} is a {suffix} workbook. Save it as xlsx or CSV.")
+        elif suffix in _OTHER_FORMATS:
+            raise DataError(f"{path} is a {suffix} file, and that format is not read. {_FORMATS}")
         else:
             grid, separator = read_text(path, encoding)
-            cells, skipped = find_table(grid, str(path), wanted, settings.header)
+            cells, skipped = find_table(grid, page, wanted)
     except DataError:
         raise
     except UnicodeError as error:
@@ -51,6 +70,13 @@ def read_sheet(path: Path, settings: DatasetSettings, wanted: Sequence[str] = ()
             f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
             f"--encoding or dataset.encoding (such as cp1252, or {path.name}=utf-16 for this file "
             "alone), or save it as UTF-8."
+            + f" If it is no text, its format is not read. {_FORMATS}"
+            * (suffix != ".csv")
+        ) from error
+    except zipfile.BadZipFile as error:
+        raise DataError(
+            f"Cannot read {path}: it is damaged, has a password, or is in another format. Open it "
+            "in a spreadsheet, and save it as xlsx with no password."
         ) from error
     except (*_DAMAGE, ParseError) as error:
         raise DataError(f"Cannot read {path}: {str(error).strip()}. Check the file.") from error

@@ -1,8 +1,8 @@
 """A sheet's columns as typed values, by the user's declarations."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -15,16 +15,15 @@ from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.cells import (
     TEXT,
-    Percent,
     Spelling,
     as_text,
     decimal_mark,
     has_numbers,
-    has_percents,
     parse,
     shown,
 )
 from dal.tables.levels import one_spelling
+from dal.tables.per_file import for_file
 from dal.tables.reading import read_sheet
 from dal.tables.sheet import Sheet, fold, frame_as_sheet
 
@@ -32,11 +31,15 @@ Source: TypeAlias = pd.DataFrame | str | PathLike
 
 MAX_WHOLE_CLASSES = 20
 MAX_CLASSES = 500
+_NAMES_CLASSES = re.compile(r"(?i)(.*[\W_])?(class(es)?|category|(label|type|digit)s?|species)")
+_NAMES_COUNT = re.compile(r"(?i)(n|num|no|#)[\W_].*|(.*[\W_])?(count|number)([\W_].*)?|.*[^isu]s")
 
 TARGET_CURE = (
-    "If that run failed, say so with --failed WORD (dataset.failed). Otherwise mend it, declare "
-    "it missing (--missing), or set the task to classification (--task)."
+    "If that run failed, say so with --failed WORD, or if its result is still to come, with "
+    "--pending WORD (dataset.failed, dataset.pending). If it was not measured, say --missing WORD. "
+    "If the result lay beyond what can be detected, write a number, such as that limit."
 )
+CLASSES_CURE = " If the column holds classes, add --task classification."
 
 
 @dataclass(frozen=True)
@@ -56,24 +59,7 @@ class Table:
             sheet = read_sheet(Path(source).expanduser(), settings, wanted)
         else:
             raise DataError(f"A table is a data frame or a path, not {type(source).__name__}.")
-        declared = settings.decimal != "auto"
-        decimal = settings.decimal if declared else decimal_mark(sheet.cells)
-        spelling = Spelling(sheet.where, tuple(settings.missing), decimal, settings.dates, declared)
-        return cls(sheet, spelling, settings)
-
-    def in_percent_like(self, first: "Table") -> "Table":
-        """Where a workbook shows 85% and this table has 0.85, as the workbook stores it."""
-        cells = self.sheet.cells.copy(deep=False)
-        for name, known in first.sheet.cells.items():
-            if not (self.sheet.has(name) and has_percents(known)):
-                continue
-            own, largest = self.cells(name), max(abs(c) for c in known if isinstance(c, Percent))
-            numbers = pd.to_numeric(shown(own).str.replace(",", "."), errors="coerce")
-            if 0 < numbers.abs().max() <= min(2, largest / 20):
-                notice(f"Column {name!r} of {self.sheet.where} is read as shares: 0.5 is 50%.")
-                percents = (100 * numbers).round(10)
-                cells[own.name] = own.astype(object).mask(numbers.notna(), percents)
-        return replace(self, sheet=replace(self.sheet, cells=cells))
+        return cls(sheet, _spelling(sheet, settings), settings)
 
     def cells(self, name: str) -> pd.Series:
         return self.sheet.cells[self.sheet.column(name)]
@@ -90,23 +76,22 @@ class Table:
         whole = text.str.fullmatch(r"-?\d+[.,]0")
         return text.mask(whole, text.str[:-2])
 
-    @cached_property
-    def _failure_words(self) -> list[str]:
-        return [word.strip().lower() for word in self.settings.failed]
-
-    def says_failed(self, name: str) -> np.ndarray:
-        """Whether each cell of a target holds one of the words for failure."""
-        if not self._failure_words:
+    def says(self, name: str, words: Sequence[str]) -> np.ndarray:
+        """Whether each cell of a target holds one of these words, such as those for failure."""
+        if not words:
             return np.zeros(len(self.sheet.cells), dtype=bool)
-        return shown(self.cells(name)).str.strip().str.lower().isin(self._failure_words).to_numpy()
+        return (
+            shown(self.cells(name)).str.strip().str.casefold().isin([*map(fold, words)]).to_numpy()
+        )
 
     def target(self, name: str, *, numeric: bool = False) -> pd.Series:
-        """Numbers or class names, NaN where empty or failed, indexed by line.
+        """Numbers or class names, NaN where empty, failed or pending, indexed by line.
 
         One number here, or `numeric`, makes any word an error, unless classes are declared.
         """
         cells = self.cells(name)
-        spelling = replace(self.spelling, missing=(*self.spelling.missing, *self._failure_words))
+        words = *self.spelling.missing, *self.settings.failed, *self.settings.pending
+        spelling = replace(self.spelling, missing=words)
         if not numeric and declares_classes(self.settings, name):
             text = as_text(cells, spelling)
             try:
@@ -117,38 +102,71 @@ class Table:
             except DataError:
                 return text
         strict = numeric or self.settings.task == "regression" or has_numbers(cells, spelling)
-        values = parse(cells, spelling, strict=strict, cure=TARGET_CURE)
+        cure = TARGET_CURE + CLASSES_CURE * (not numeric)
+        values = parse(cells, spelling, strict=strict, cure=cure)
         if values.dtype.kind in "mM":
             raise DataError(f"The target {name!r} holds dates or times. Turn them into numbers.")
         return values
 
 
+def _spelling(sheet: Sheet, settings: DatasetSettings) -> Spelling:
+    """How a sheet writes its values: as the user declared, or else as it shows by itself."""
+    entries = ["auto", *settings.decimal.split(",")]
+    decimal = for_file(sheet.path or Path(), entries)[-1].strip()
+    declared, unclear = decimal != "auto", ""
+    if not declared:
+        decimal = decimal_mark(sheet.cells)
+        if decimal == "auto" and sheet.separator != ";":  # which is chosen for decimal commas
+            unclear = ","
+        elif decimal == "comma" and sheet.separator == ",":  # its "2,4" may be a list
+            unclear = "."
+    missing = tuple(settings.missing)
+    return Spelling(
+        sheet.where, missing, decimal, settings.dates, declared, unclear, path=sheet.path
+    )
+
+
 def declares_classes(settings: DatasetSettings, target: str) -> bool:
-    return settings.task == "classification" or _is_categorical(settings, target)
+    return settings.task == "classification" or is_categorical(settings, target)
 
 
-def _is_categorical(settings: DatasetSettings, name: str) -> bool:
+def is_categorical(settings: DatasetSettings, name: str) -> bool:
     names = [part for entry in settings.categorical for part in (entry, *entry.split(","))]
     return fold(name) in map(fold, names)
 
 
+def _are_classes(target: pd.Series, first: pd.Series) -> bool:
+    """Whether whole numbers stand for classes: by the column's name, or else by `first`."""
+    labels, name = target.dropna(), str(target.name)
+    if labels.nunique() > MAX_WHOLE_CLASSES:
+        return False
+    if _NAMES_CLASSES.fullmatch(name):
+        return True
+    repeated = 2 <= first.nunique() <= first.count() / 4
+    return not _NAMES_COUNT.fullmatch(name) and (repeated or set(labels) == {0, 1})
+
+
 def settle_target(
-    target: pd.Series, settings: DatasetSettings, before: str | None = None
+    target: pd.Series,
+    settings: DatasetSettings,
+    before: str | None = None,
+    first: pd.Series | None = None,
 ) -> tuple[pd.Series, str]:
     """The labels and the task.
 
-    Whole numbers can be either task, so a guess is announced, unless it was made `before`.
+    Whole numbers can be either task, so a guess is announced, unless it was made `before`. With
+    `first`, only those labels count as evidence of classes.
     """
     task, labels = settings.task, target.dropna()
     if target.dtype in (TEXT, object) and len(labels):
         task = "classification"
-        target = target if _is_categorical(settings, target.name) else one_spelling(target)
-    elif task == "auto" and _is_categorical(settings, target.name):
+        target = target if is_categorical(settings, target.name) else one_spelling(target)
+    elif task == "auto" and is_categorical(settings, target.name):
         task = "classification"
     elif task == "auto":
         task, distinct = "regression", labels.nunique()
         if len(labels) and (labels % 1 == 0).all():
-            if 2 <= distinct <= min(MAX_WHOLE_CLASSES, len(labels) / 4) or set(labels) == {0, 1}:
+            if _are_classes(target, target if first is None else first):
                 task = "classification"
             if task != before:
                 notice(

@@ -111,7 +111,7 @@ def _separator(head: list[str]) -> tuple[str, int]:
         sample = pd.Series([word for line in words[-50:] for word in line[:50]], dtype=TEXT)
         if is_number(sample).mean() > 0.4 or (count == len(lines) and not found[separator][0]):
             return SPACES, max(width, _widest_repeated(words))
-    return separator, found[separator][1]
+    return separator if found[separator][0] else ",", found[separator][1]
 
 
 def _widest_repeated(words: list[list[str]]) -> int:

@@ -21,6 +21,9 @@ MAX_UNPACKED = 1 << 30  # bytes
 SHEET_ROWS = 1_048_575
 CELL_LENGTH = 32_767
 _ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")  # as _x000D_, by the standard
+# A library that cannot compute stores 0 for each formula, and leaves the work to the spreadsheet.
+_UNCOMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"|calcOnSave="(0|false)"')
+_NO_CODE = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')  # in a number format: text, padding, colours
 
 Cells = dict[tuple[int, int], Any]  # by row and column, from 1
 
@@ -40,18 +43,24 @@ def read_workbook(path: Path) -> Iterator[Worksheet]:
     with zipfile.ZipFile(path) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
             raise DataError(f"{path} is past the limit of 1 GB unpacked. Save it as Parquet.")
+        index = b"".join(archive.read(n) for n in archive.namelist() if n.endswith("workbook.xml"))
+    if b"purl.oclc.org/ooxml/spreadsheetml" in index:
+        raise DataError(
+            f"{path} is a Strict Open XML workbook. Save it as an ordinary xlsx, or CSV."
+        )
+    computed = not _UNCOMPUTED.search(index)
     with warnings.catch_warnings(action="ignore"):  # of styles and extensions that it drops
         book = load_workbook(path, read_only=True, data_only=True)
     with closing(book):
         for sheet in book.worksheets:
             with warnings.catch_warnings(action="ignore"):
-                cells, unsaved = _cells(sheet)
+                cells, unsaved = _cells(sheet, computed=computed)
             yield Worksheet(
                 sheet.title, sheet.sheet_state != "visible", _grid(cells, path), unsaved
             )
 
 
-def _cells(sheet: Any) -> tuple[Cells, dict[int, str]]:
+def _cells(sheet: Any, *, computed: bool) -> tuple[Cells, dict[int, str]]:
     """openpyxl's parser is called directly, since its rows are padded out to stray cells, and
     tell of neither merged cells nor formulas with no value."""
     from openpyxl.cell.read_only import ReadOnlyCell
@@ -60,14 +69,14 @@ def _cells(sheet: Any) -> tuple[Cells, dict[int, str]]:
 
     book = sheet.parent
     cells: Cells = {}
-    unsaved: dict[int, str] = {}
+    formulas: list[dict[str, Any]] = []
 
     class Parser(WorkSheetParser):
         def parse_cell(self, element: Any) -> dict[str, Any]:
             cell = super().parse_cell(element)
-            is_empty = cell["value"] is None and element.get("t") != "str"
-            if is_empty and element.find(FORMULA_TAG) is not None:
-                unsaved.setdefault(cell["row"], ReadOnlyCell(sheet, **cell).coordinate)
+            is_empty_text = cell["value"] is None and element.get("t") == "str"
+            if not is_empty_text and element.find(FORMULA_TAG) is not None:
+                formulas.append(cell)
             return cell
 
     with sheet._get_source() as source:
@@ -80,10 +89,15 @@ def _cells(sheet: Any) -> tuple[Cells, dict[int, str]]:
             elif isinstance(value, timedelta):
                 value = pd.Timedelta(value)  # which always spells its days
             elif type(value) in (int, float) and cell["style_id"]:
-                style = re.sub(r'"[^"]*"|\\.', "", ReadOnlyCell(sheet, **cell).number_format)
-                value = Percent(f"{100 * value:.15g}") if "%" in style else value
+                value = _as_shown(value, ReadOnlyCell(sheet, **cell).number_format)
             if value is not None:
                 cells[cell["row"], cell["column"]] = value
+    computed = computed or any(cell["value"] for cell in formulas)
+    unsaved: dict[int, str] = {}
+    for cell in formulas:
+        if cell["value"] is None or not computed:
+            unsaved.setdefault(cell["row"], ReadOnlyCell(sheet, **cell).coordinate)
+            cells.pop((cell["row"], cell["column"]), None)
     if parser.merged_cells:
         rows = np.unique([row for row, _ in cells])
         for merged in parser.merged_cells.mergeCell:  # downwards only: across, it is a title
@@ -91,6 +105,13 @@ def _cells(sheet: Any) -> tuple[Cells, dict[int, str]]:
                 start, stop = np.searchsorted(rows, [merged.min_row, merged.max_row + 1])
                 cells |= {(int(row), merged.min_col): value for row in rows[start:stop]}
     return cells, unsaved
+
+
+def _as_shown(number: float, style: str) -> float | str:
+    """A number as it was typed into a cell of this format: 85% for 0.85, or 011 for 11."""
+    if re.fullmatch("00+", style) and number % 1 == 0 and number >= 0:
+        return str(int(number)).zfill(len(style))
+    return Percent(f"{100 * number:.15g}") if "%" in _NO_CODE.sub("", style) else number
 
 
 def _grid(cells: Cells, path: Path) -> pd.DataFrame:

@@ -9,8 +9,10 @@ from dal.errors import DataError, hint
 from dal.settings import DatasetSettings
 from dal.tables.cells import shown
 from dal.tables.extent import Found, find_table
+from dal.tables.per_file import Page
 from dal.tables.sheet import fold
 from dal.tables.workbook import Worksheet, read_workbook
+from dal.words import comma_list
 
 
 def read_worksheets(path: Path, settings: DatasetSettings, wanted: Sequence[str]) -> Found:
@@ -23,9 +25,9 @@ def read_worksheets(path: Path, settings: DatasetSettings, wanted: Sequence[str]
     tables: dict[str, Found] = {}
     faults = []
     for sheet in named or [own for own in sheets if not own.hidden] or sheets:
-        where = f"sheet {sheet.name!r} of {path}" if len(sheets) > 1 else str(path)
+        page = Page(path, settings, sheet.name if len(sheets) > 1 else "")
         try:
-            tables[sheet.name] = _table(sheet, where, wanted, settings.header)
+            tables[sheet.name] = _table(sheet, page, wanted)
         except DataError as fault:
             texts = {fold(cell) for cell in sheet.grid.head(50).to_numpy().ravel()}
             if named or texts.intersection(map(fold, wanted)):
@@ -45,7 +47,8 @@ def read_worksheets(path: Path, settings: DatasetSettings, wanted: Sequence[str]
     if others := [repr(sheet.name) for sheet in sheets if sheet.name not in chosen]:
         read = ", ".join(map(repr, chosen))
         skipped.append(f"sheet {', '.join(others)} (read: {read}; --sheet chooses)")
-    return Found(_joined({name: found.cells for name, found in chosen.items()}, wanted), skipped)
+    cells, copies = _joined({name: found.cells for name, found in chosen.items()}, wanted)
+    return Found(cells, skipped + copies)
 
 
 def _named(sheets: list[Worksheet], names: Sequence[str], path: Path) -> list[Worksheet]:
@@ -61,12 +64,12 @@ def _named(sheets: list[Worksheet], names: Sequence[str], path: Path) -> list[Wo
     return found
 
 
-def _table(sheet: Worksheet, where: str, wanted: Sequence[str], header: int | None) -> Found:
-    found = find_table(sheet.grid, where, wanted, header)
+def _table(sheet: Worksheet, page: Page, wanted: Sequence[str]) -> Found:
+    found = find_table(sheet.grid, page, wanted)
     if unsaved := [cell for line, cell in sheet.unsaved.items() if line in found.cells.index]:
         raise DataError(
-            f"Cell {unsaved[0]} of {where} is a formula with no saved value. Open the workbook in "
-            "a spreadsheet, and save it."
+            f"Cell {unsaved[0]} of {page} is a formula that has not been computed. Open the "
+            "workbook in a spreadsheet, recalculate it, and save it."
         )
     return found
 
@@ -87,10 +90,10 @@ def _likeliest(tables: dict[str, Found], wanted: Sequence[str], path: Path) -> d
     return {name: tables[name] for name in rivals}
 
 
-def _joined(tables: dict[str, pd.DataFrame], wanted: Sequence[str]) -> pd.DataFrame:
+def _joined(tables: dict[str, pd.DataFrame], wanted: Sequence[str]) -> Found:
     """A row that an earlier sheet has as well counts once, and so does one that is filled in."""
     if len(tables) == 1:
-        return next(iter(tables.values()))
+        return Found(next(iter(tables.values())), [])
     spelt: dict[str, str] = {}
     parts = {
         sheet: cells.rename(columns=lambda name: spelt.setdefault(fold(name), name))
@@ -105,6 +108,7 @@ def _joined(tables: dict[str, pd.DataFrame], wanted: Sequence[str]) -> pd.DataFr
         measured = text[results].ne("").any(axis=1)
         where = sheets.where(measured).groupby(settings).transform("first")
         copies |= ~measured & where.notna() & (where != sheets)
-    cells = cells[~copies]
-    lines = [f"{line} of sheet {sheet!r}" for sheet, line in cells.index]
-    return cells.set_axis(pd.Index(lines, dtype=object))
+    lines = pd.Index([f"{line} of sheet {sheet!r}" for sheet, line in cells.index], dtype=object)
+    repeated = lines[copies.to_numpy()].tolist()
+    notes = [f"line {comma_list(repeated, 4)} (another sheet has the row)"] if repeated else []
+    return Found(cells.set_axis(lines)[~copies.to_numpy()], notes)

@@ -1,16 +1,18 @@
 """Tables as files that a spreadsheet opens properly, with text kept as text."""
 
 import codecs
+import dataclasses
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from dal import files
 from dal.errors import DataError
-from dal.tables.cells import FORMULA, Spelling, has_percents, parse, shown
+from dal.tables.cells import FORMULA, TEXT, Spelling, has_percents, parse, shown
 from dal.tables.ours import beside as beside
-from dal.tables.table import Table
+from dal.tables.table import Table, is_categorical
 from dal.tables.text import SPACES
 from dal.tables.workbook import write_workbook
 
@@ -29,14 +31,33 @@ def as_inert(text: pd.Series) -> pd.Series:
 def csv_text(table: pd.DataFrame, separator: str = ",", decimal: str = ".") -> str:
     columns = []
     for _, column in table.items():
-        if column.dtype in (object, "category") and not has_percents(column):
+        if column.dtype == "category":
             column = column.astype(object).infer_objects()
-        columns.append(as_inert(shown(column)) if column.dtype in ("str", object) else column)
-    names = as_inert(pd.Series(table.columns, dtype=str))
+        is_text = pd.api.types.is_string_dtype(column.dtype)
+        columns.append(as_inert(shown(column)) if is_text else column)
+    names = as_inert(pd.Series(map(str, table.columns), dtype=TEXT))
     text = pd.concat(columns, axis=1).to_csv(
         index=False, header=list(names), sep=separator, decimal=decimal, lineterminator=_LINE_END
     )
     return text.replace(_LINE_END, "\n")
+
+
+def _spelt(column: pd.Series, decimal: str) -> pd.Series:
+    """Stored numbers as a person types them: 180 and not 180.0, with this decimal mark."""
+
+    def spelt(cell: object) -> object:
+        if not isinstance(cell, float | np.floating) or np.isnan(cell):
+            return cell
+        return str(cell).removesuffix(".0").replace(".", decimal)
+
+    if column.dtype.kind != "f" and column.dtype != object:
+        return column
+    return pd.Series(list(map(spelt, column.to_numpy())), column.index, object, column.name)
+
+
+def _as_text(table: pd.DataFrame, separator: str, decimal: str = ".") -> str:
+    columns = [_spelt(column, decimal) for _, column in table.items()]
+    return csv_text(pd.concat(columns, axis=1), separator, decimal)
 
 
 def as_typed(column: pd.Series, like: Table | None) -> pd.Series:
@@ -44,18 +65,24 @@ def as_typed(column: pd.Series, like: Table | None) -> pd.Series:
     if column.dtype == object:
         column = column.mask([isinstance(cell, str) and not cell for cell in column])
         column = column if has_percents(column) else column.infer_objects()
-    if column.dtype != "str":
+    if pd.api.types.infer_dtype(column) != "string":
         return column
+    column = column.astype(TEXT)
     column = column.mask(column == "")
+    if like and is_categorical(like.settings, str(column.name)):
+        return column
     if (
         column.dropna()
         .str.fullmatch(r"\s*[-+]?(0|[1-9]\d{0,14})?([.,]\d+)?([eE][-+]?\d+)?\s*")
         .all()
     ):
         try:
-            return parse(
-                column, Spelling("", (), like.spelling.decimal if like else "point"), strict=True
+            spelling = (
+                dataclasses.replace(like.spelling, missing=())
+                if like
+                else Spelling("", decimal="point")
             )
+            return parse(column, spelling, strict=True)
         except DataError:
             return column
     return column
@@ -93,7 +120,7 @@ def write_like(
             (write_workbook if suffix == ".xlsx" else _write_parquet)(typed, draft)
         return
     if like is None or like.sheet.path is None:
-        files.write(path, csv_text(table, "\t" if suffix == ".tsv" else ","), replace=replace)
+        files.write(path, _as_text(table, "\t" if suffix == ".tsv" else ","), replace=replace)
         return
     source, source_path = like.sheet, like.sheet.path
     separator = "\t" if suffix == ".tsv" else source.separator or ","
@@ -101,7 +128,7 @@ def write_like(
         separator = "," if suffix == ".csv" else "\t"
     if suffix == ".csv" and source_path.suffix.lower() == ".tsv":
         separator = ","
-    text = csv_text(table, separator, "," if like.spelling.decimal == "comma" else ".")
+    text = _as_text(table, separator, "," if like.spelling.decimal == "comma" else ".")
     encoding = source.encoding or "utf-8-sig"
     if encoding == "utf-8-sig":  # Excel reads UTF-8 only after a byte-order mark
         with source_path.open("rb") as file:
