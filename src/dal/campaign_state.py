@@ -50,7 +50,7 @@ class CampaignState(State):
         sample = space.sample(SPACE_SAMPLE, derive(settings.seed, "domain")) if space else None
         sources, molecules = (more, space.molecules) if space else ([table, *more], [])
         problem, measurements = open_measurements(sources, settings.dataset, sample, molecules)
-        domain = _domain(measurements, sample, settings.device)
+        domain = _domain(measurements, space, sample, settings.device)
         rows = _rows(measurements, domain, sample)
         parts = problem, settings, strategy, domain, rows, Seeds.of(settings.seed, rows)
         return cls(*parts, measurements=measurements, space=space, sample=sample)
@@ -59,7 +59,9 @@ class CampaignState(State):
         """The next state. It keeps the domain and each surrogate that `new` leaves as it was."""
         old = self.measurements
         same = old.inputs is new.inputs if self.sample is None else _tried(old).equals(_tried(new))
-        domain = self.domain if same else _domain(new, self.sample, self.settings.device)
+        domain = (
+            self.domain if same else _domain(new, self.space, self.sample, self.settings.device)
+        )
         rows = _rows(new, domain, self.sample)
         seeds = Seeds.of(self.settings.seed, rows)
         state = replace(self, measurements=new, domain=domain, rows=rows, seeds=seeds)
@@ -79,15 +81,21 @@ class CampaignState(State):
     def next_batch(self, count: int | None) -> Batch:
         """`choose` for this state alone. Running out of rows is a notice, and then an error."""
         (batch,) = choose([self], count)
-        if not len(batch.x) and self.space:
+        found = len(batch.x)
+        if self.space and not self.space.is_small and found < (count or 1):
+            reason = "keep the constraints, and differ by enough to be told apart"
+            if not found:
+                raise UsedUpError(f"No new row was found that would {reason}. Widen the space.")
+            notice(f"The batch is short: only {found:,} new rows were found that {reason}.")
+        elif self.space and not found:
             raise UsedUpError("The search space is used up: every row was tried. Widen it.")
-        if not len(batch.x):
+        elif not found:
             raise UsedUpError(
                 f"No candidate is left: every row has its {quoted_list(self.problem.targets)}, or "
                 "is pending or failed. Add rows with that cell empty."
             )
-        if len(batch.x) < (count or 0):
-            notice(f"Only {len(batch.x):,} untried rows are left, and then all are used up.")
+        elif found < (count or 0):
+            notice(f"Only {found:,} untried rows are left, and then all are used up.")
         if self.space:
             self._name_replicates(batch)
         return batch
@@ -113,14 +121,16 @@ def _tried(measurements: Measurements) -> pd.DataFrame:
     return measurements.inputs.iloc[np.union1d(measurements.measured, measurements.failed)]
 
 
-def _domain(measurements: Measurements, sample: pd.DataFrame | None, device: str) -> Domain:
+def _domain(
+    measurements: Measurements, space: SearchSpace | None, sample: pd.DataFrame | None, device: str
+) -> Domain:
     """A table's rows, or a space's sample and then the rows that were tried."""
     rows, schema = measurements.inputs, measurements.schema
     if sample is not None:
         tried = _tried(measurements)
         rows = pd.concat([sample, tried], ignore_index=True) if len(tried) else sample
         schema = Schema.fit(rows, measurements.molecules)
-    return Domain(schema, schema.matrix(rows), pick_device(device))
+    return Domain(schema, schema.matrix(rows), pick_device(device), space.linear if space else ())
 
 
 def _rows(known: Measurements, domain: Domain, sample: pd.DataFrame | None) -> Rows:

@@ -193,7 +193,8 @@ def _choose(state: State, count: int | None) -> Batch:
     most = count or automatic(len(round_.known))
     if has_model and isinstance(strategy, str) and strategy in ACQUISITIONS:
         acquisition = ACQUISITIONS[strategy](round_)
-        points = greedy_batch(acquisition, candidates, most, round_.surprising_hits)
+        doubtful = round_.measured[round_.surprising_hits]
+        points = greedy_batch(acquisition, candidates, most, doubtful)
         return Batch(candidates.rows(points), candidates.x(points), strategy)
 
     by_model = needs(state.strategy) != "inputs"

@@ -10,7 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from dal.features.schema import Schema
 from dal.surrogates.gp import kernel as shapes
-from dal.surrogates.gp.inputs import KernelInputs
+from dal.surrogates.kernel_inputs import KernelInputs
 from dal.surrogates.gp.likelihood import Batch, Hyperparameters, Likelihood
 from dal.surrogates.gp.mixture import LabelWarp, Mixture, MixturePosterior
 from dal.surrogates.gp.priors import Prior, Recipe

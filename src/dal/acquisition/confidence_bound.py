@@ -33,6 +33,9 @@ class UpperBound:
         means = self.direction * self.surrogate.latent(round_.measured).mean.cpu().numpy()
         self.incumbents, self.best = round_.measured[np.argsort(-means)[:INCUMBENTS]], means.max()
 
+    def to_confirm(self, value: float) -> np.ndarray:
+        return self.incumbents[:0]
+
     def add_pending(self, x: np.ndarray) -> None:
         self.under_way = np.concatenate([self.under_way, x])
 

@@ -17,7 +17,7 @@ from dal.acquisition.round import Round
 from dal.seeds import derive
 from dal.surrogates.protocol import Posterior, Surrogate
 
-SAMPLES = 512
+SAMPLES = 256
 JITTER = 1e-6  # of an anchor's variance
 # Hyperparameters are uncertain too, so a new row's sample has the heavy tails of Student's t.
 DEGREES_OF_FREEDOM = 5

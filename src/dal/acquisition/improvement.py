@@ -17,11 +17,16 @@ from dal.acquisition.draws import Draws, Samples
 from dal.acquisition.round import Round
 from dal.seeds import derive
 from dal.surrogates.failures import log_success_weight
+from dal.surrogates.transform import Transform
 
 TYPICAL_ROWS = 256
 MOST_INCUMBENTS = 64
 REFERENCE_QUANTILE = 0.25  # of the predictions: a trade-off counts above this in every objective
 PLAUSIBLE = 0.12  # a row with less chance to keep the limits comes after all that have more
+POWER = 1
+LATENT = True
+EXACT = 1e-3  # of the labels' variance: a result with less noise needs no replicate
+LITTLE = 0.02
 TAIL = 5.0
 _LOG_LONG_SHOT, _LOG_IMPLAUSIBLE = -40.0, -200.0
 
@@ -36,6 +41,9 @@ class NoisyImprovement:
         self.success = log_success_weight(
             round_.domain, round_.measured, round_.failed, round_.seed
         )
+        self.transform, self.direction = Transform(), 1
+        if len(goals.objectives) == 1 and goals.sense(name := goals.targets[0]) and LATENT:
+            self.transform, self.direction = round_.surrogates[name].transform, goals.sense(name)
         self._set_reference(round_)
         random = np.random.default_rng(derive(round_.seed, "directions"))
         directions = np.abs(random.standard_normal((self.draws.count, len(goals.objectives))))
@@ -44,11 +52,18 @@ class NoisyImprovement:
         self.incumbents = self._contenders(round_)
         self.add_pending(np.concatenate([self.incumbents, round_.pending]))
 
+    def _objectives(self, columns: Samples) -> np.ndarray:
+        """Higher is better. A lone result counts on the scale on which it is modelled."""
+        utilities = self.goals.utilities(columns)
+        if self.transform.power == 1:
+            return utilities
+        return self.direction * self.transform(self.direction * utilities)
+
     def _set_reference(self, round_: Round) -> None:
         """The utilities from which gains count, and their units, each (objectives,)."""
         rows = round_.domain.x[:: -(-len(round_.domain.x) // TYPICAL_ROWS)]
         predicted = round_.predict(np.concatenate([round_.measured, rows]))
-        utilities = np.nan_to_num(self.goals.utilities(predicted))
+        utilities = np.nan_to_num(self._objectives(predicted))
         measured, typical = np.split(utilities, [len(round_.measured)])
         if len(self.goals.objectives) > 1:
             self.reference = np.quantile(typical, REFERENCE_QUANTILE, axis=0)
@@ -65,8 +80,7 @@ class NoisyImprovement:
 
         A row whose own reading breaks a limit is none of them.
         """
-        x, readings = round_.measured, {**round_.readings, **round_.inputs_at(round_.measured)}
-        x = x[~self.goals.breaks_a_limit(readings)]
+        x = round_.measured[~self.goals.breaks_a_limit(round_.measured_columns)]
         if not len(x):
             return x
         utilities = self.utilities(self.draws.at(x).samples())
@@ -77,7 +91,7 @@ class NoisyImprovement:
         """min_i y_i / w_i, (rows, samples), or 1 without objectives."""
         if not self.goals.objectives:
             return np.ones_like(samples[self.goals.targets[0]])
-        scaled = self.goals.utilities(samples)
+        scaled = self._objectives(samples)
         scaled -= self.reference
         scaled /= self.unit * self.directions
         return scaled.min(-1) if len(self.unit) > 1 else scaled[..., 0]
@@ -89,6 +103,18 @@ class NoisyImprovement:
             utilities **= len(self.unit)
         return utilities * self.goals.feasible(samples) if self.goals.limits else utilities
 
+    def to_confirm(self, value: float) -> np.ndarray:
+        """The best row, if a pick's expected gain is a small part of one reading's noise."""
+        best, round_ = self.incumbents[:1], self.draws.round
+        if not len(best) or len(self.unit) != 1 or (round_.measured == best).all(1).sum() > 1:
+            return best[:0]
+        noise = max(
+            float(own.surrogate.latent(best).noise[0]) / own.label_variance
+            for own in self.draws.targets.values()
+        )
+        is_worthwhile = noise > EXACT and value < POWER * np.log(LITTLE * np.sqrt(noise))
+        return best if is_worthwhile else best[:0]
+
     def add_pending(self, x: np.ndarray) -> None:
         if len(x):
             self.best = np.maximum(self.best, self.utilities(self.draws.anchor(x)).max(0))
@@ -96,7 +122,7 @@ class NoisyImprovement:
     def _log_long_shot(self, samples: Samples, unexplained: np.ndarray) -> np.ndarray:
         """A value for rows that gain in no sample: their deviation, times a heavy tail in the
         number of deviations by which they miss the incumbent and each limit."""
-        shortfalls = [
+        shortfalls: list[tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]] = [
             (np.nan_to_num(self.goals.values(limit.target, samples)), limit.excess)
             for limit in self.goals.limits
         ]
@@ -115,7 +141,7 @@ class NoisyImprovement:
             samples = draws.samples()
             gains = self.utilities(samples)
             gains -= self.best
-            gain = np.maximum(gains, 0, out=gains).mean(1)
+            gain = (np.maximum(gains, 0, out=gains) ** POWER).mean(1)
             value = np.log(gain + 1e-300)
             if (none := value < _LOG_LONG_SHOT).any():
                 rest = {name: own[none] for name, own in samples.items()}

@@ -1,9 +1,9 @@
 """A table's untried rows as candidates."""
 
 import numpy as np
+import pandas as pd
 
 from dal.acquisition.protocol import Acquisition, values_of
-from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.protocol import Domain
 
 SHORTLIST = 200
@@ -33,15 +33,14 @@ class Pool:
         values = values_of(acquisition, self._x[self._untried])
         return self._untried[np.argsort(-values, kind="stable")[:size]]
 
-    def take_repeats(self, x: np.ndarray, count: int) -> np.ndarray:
-        """Only untried rows are suggested, so the two nearest to each stand in for a replicate."""
-        nearest = self._untried[:0]
-        if len(x):
-            inputs = self._domain.cached(KernelInputs, KernelInputs.of)
-            distances = inputs.squared_distances(self._x[self._untried], x)
-            nearest = self._untried[np.argsort(distances, axis=0, kind="stable")[:2]].ravel()
-        self._taken += list(dict.fromkeys(nearest.tolist()))[:count]
-        return np.array(self._taken, dtype=np.int64)
+    def take_repeats(self, x: np.ndarray, count: int, *, or_nearest: bool) -> np.ndarray:
+        """Only untried rows are suggested, so the two nearest to each may stand in for it."""
+        if not (len(x) and or_nearest):
+            return self._untried[:0]
+        distances = self._domain.kernel_inputs.squared_distances(self._x[self._untried], x)
+        nearest = pd.unique(self._untried[np.argsort(distances, axis=0, kind="stable")[:2]].ravel())
+        self._taken.extend(nearest[:count].tolist())
+        return nearest[:count]
 
     def take_best(
         self, acquisition: Acquisition, points: np.ndarray, values: np.ndarray

@@ -7,7 +7,8 @@ import numpy as np
 
 from dal import progress
 
-CHUNK = 1024  # rows that are scored at once
+CHUNK = 512  # rows that are scored at once
+CONFIRMING_BATCH = 4  # a smaller one has no room for a replicate of the best row
 
 
 class Acquisition(Protocol):
@@ -22,6 +23,9 @@ class Acquisition(Protocol):
 
         It keeps their posterior, so that calling it again after `add_pending` is cheap.
         """
+
+    def to_confirm(self, value: float) -> np.ndarray:
+        """The measured rows, as `x`, that are worth more to repeat than a pick of this value."""
 
     def add_pending(self, x: np.ndarray) -> None:
         """Count these rows as under way."""
@@ -51,8 +55,8 @@ class Candidates(Protocol):
     def shortlist(self, acquisition: Acquisition, count: int) -> np.ndarray:
         """Untried points among or near which the best `count` are likely to be."""
 
-    def take_repeats(self, x: np.ndarray, count: int) -> np.ndarray:
-        """Up to `count` points that would confirm the readings at `x`, which are then taken."""
+    def take_repeats(self, x: np.ndarray, count: int, *, or_nearest: bool) -> np.ndarray:
+        """Up to `count` points that repeat the rows `x`, which are then taken."""
 
     def take_best(
         self, acquisition: Acquisition, points: np.ndarray, values: np.ndarray
@@ -65,17 +69,24 @@ def greedy_batch(
 ) -> np.ndarray:
     """Up to `count` points, each the best one given that those before it are pending.
 
-    Up to half of them first check the readings at the `doubtful` rows.
+    Up to half of them first check the readings at the `doubtful` rows. The last of a batch may
+    repeat the best row, if little is left to gain.
     """
     points = candidates.shortlist(acquisition, count)
-    picks = [candidates.take_repeats(doubtful, -(-count // 2))]
-    acquisition.add_pending(candidates.x(picks[0]))
-    if len(points):
-        values = acquisition.scorer(candidates.x(points))
-        for _ in progress.track(range(count - len(picks[0])), "rows picked"):
-            with progress.shown(False):
-                picks.append(candidates.take_best(acquisition, points, values()))
-            if not len(picks[-1]):
-                break
-            acquisition.add_pending(candidates.x(picks[-1]))
-    return np.concatenate(picks)
+    picks = candidates.take_repeats(doubtful, -(-count // 2), or_nearest=True)
+    if not len(points):
+        return picks
+    acquisition.add_pending(candidates.x(picks))
+    scorer = acquisition.scorer(candidates.x(points))
+    confirming = (
+        acquisition.to_confirm(scorer().max()) if count >= CONFIRMING_BATCH else doubtful[:0]
+    )
+    last = candidates.take_repeats(confirming, 1, or_nearest=False)
+    for _ in progress.track(range(count - len(picks) - len(last)), "rows picked"):
+        with progress.shown(False):
+            pick = candidates.take_best(acquisition, points, scorer())
+        if not len(pick):
+            break
+        picks = np.concatenate([picks, pick])
+        acquisition.add_pending(candidates.x(pick))
+    return np.concatenate([picks, last])

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from dal.acquisition.local_search import climb, mutated
@@ -44,6 +45,7 @@ class Ranges:
         }
         self.tried = set(_keys(known))
         self.under_way = self.region.shares(self._points(pending))
+        # A step or a list that the user gave says what their lab can tell apart.
         self.least_gaps = np.where(self.region.continuous, RESOLUTION, 1e-9)
         self.picked, self.lone, self.peaks = 0, False, np.zeros((0, len(space.inputs)))
 
@@ -107,8 +109,19 @@ class Ranges:
             )
         points = self._sample(max(DESIGN_POOL, 2 * count))
         if with_faces and len(points):
-            points = distinct(np.concatenate([points, self._towards_faces(points)]))
+            points = distinct(np.concatenate([self._towards_faces(points), points]))
+            thinned = self._thinned(points)
+            points = thinned if len(thinned) >= count else points
         return points
+
+    def _thinned(self, points: np.ndarray) -> np.ndarray:
+        """Without the points that a lab could not tell from an earlier one."""
+        scaled, kept = self.region.shares(points) / self.least_gaps, np.ones(len(points), bool)
+        tree = KDTree(scaled)
+        for row in np.flatnonzero(tree.query(scaled, [2], p=np.inf, distance_upper_bound=1)[0] < 1):
+            if kept[row]:
+                kept[tree.query_ball_point(scaled[row], 0.999, p=np.inf)], kept[row] = False, True
+        return points[kept]
 
     def shortlist(self, acquisition: Acquisition, count: int) -> np.ndarray:
         """The best of the points that fill the space, and of those near the incumbents."""
@@ -152,7 +165,7 @@ class Ranges:
         shortest = options[[will_do.argmax()]]
         return shortest if self._is_untried(shortest)[0] else starts[:1]
 
-    def take_repeats(self, x: np.ndarray, count: int) -> np.ndarray:
+    def take_repeats(self, x: np.ndarray, count: int, *, or_nearest: bool) -> np.ndarray:
         """Those of the rows that lie in the space, and are not under way again already."""
         points = self._points(x)
         inside = np.isclose(self.region.at(self.region.shares(points)), points).all(1)

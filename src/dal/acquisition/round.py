@@ -41,15 +41,21 @@ class Round:
 
     @property
     def surprising_hits(self) -> np.ndarray:
-        """The rows of outliers that would be the best if they were real, and that may be."""
-        hits = [self.measured[:0]]
+        """Which measured rows hold an outlier that may be real, and would then be the best."""
+        hits = np.zeros(len(self.measured), dtype=bool)
         for objective in self.modelled_goals.objectives:
             if surrogate := self.surrogates.get(objective.target):
                 utilities = objective.utility(surrogate.data.labels)
                 best = np.delete(utilities, surrogate.outliers.rows).max()
                 rows = surrogate.outliers.open_to_doubt.rows
-                hits.append(surrogate.data.x[rows[utilities[rows] > best]])
-        return np.concatenate(hits)
+                better = surrogate.data.labels[rows[utilities[rows] > best]]
+                hits |= np.isin(self.readings[objective.target], better)
+        return hits & ~self.goals.breaks_a_limit(self.measured_columns)
+
+    @property
+    def measured_columns(self) -> dict[str, np.ndarray]:
+        """The readings, and the inputs that formulas name, at the measured rows."""
+        return {**self.readings, **self.inputs_at(self.measured)}
 
     def inputs_at(self, x: np.ndarray) -> dict[str, np.ndarray]:
         """The inputs that the goals' formulas name, each (rows,)."""

@@ -36,11 +36,12 @@ def chance_to_beat(round_: Round, x: np.ndarray) -> np.ndarray:
         return np.full(len(x), np.nan)
     acquisition, rivals = _unpicked(round_)
     theirs = np.where(goals.feasible(rivals)[..., None], goals.utilities(rivals), -np.inf)
+    hits = goals.utilities(round_.measured_columns)[round_.surprising_hits]  # as they were read
     chances = []
     for chunk in np.split(x, range(CHUNK, len(x), CHUNK)):
         samples = acquisition.draws.at(chunk).samples()
         wins, utilities = goals.feasible(samples), goals.utilities(samples)
-        for rival in theirs if goals.objectives else ():
+        for rival in [*theirs, *hits[~np.isnan(hits).any(1)]] if goals.objectives else ():
             wins &= (utilities > rival).any(-1)
         chances.append(wins.mean(1))
     return np.concatenate(chances)

@@ -13,6 +13,7 @@ from dal.datasets.campaigns import CAMPAIGNS
 from dal.datasets.catalog import SOURCES
 from dal.datasets.download import ARCHIVE_FAULTS, obtain
 from dal.datasets.functions import FUNCTIONS
+from dal.datasets.labs import KINDS
 from dal.errors import DataError, SettingError, look_up
 from dal.features.declared import as_declared
 from dal.features.inputs import choose_inputs
@@ -109,6 +110,14 @@ def load_dataset(settings: DatasetSettings) -> Dataset:
         problem=contents.problem,
         molecules=contents.molecules,
     )
+
+
+def lab_kind(settings: DatasetSettings) -> Dataset:
+    """A kind of simulated lab, as a run records it. It has no rows: each repeat draws a lab."""
+    traits, none = repr(KINDS[settings.name]).encode(), np.zeros(0)
+    about = {"sha256": hashlib.sha256(traits).hexdigest(), "shape": [0, 0], "credit": "simulated"}
+    empty = pd.DataFrame()
+    return Dataset(settings.name, empty, none, "regression", none, about, empty, Problem(()), [])
 
 
 def _own_table(path: Path, settings: DatasetSettings) -> _Contents:

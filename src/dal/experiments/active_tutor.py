@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from dal.experiments import active
 from dal.experiments.replay import Arm
-from dal.experiments.study import Study
-from dal.experiments.tutor import Tables, each_repeat
+from dal.experiments.study import Study, Tables, each_repeat
 from dal.seeds import derive
 from dal.settings import changed
 from dal.tutor.data import prepare

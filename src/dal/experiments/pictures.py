@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dal.datasets.splits import split_for_tutor
-from dal.experiments.study import Study
-from dal.experiments.tutor import Tables, each_repeat
+from dal.experiments.study import Study, Tables, each_repeat
 from dal.seeds import derive
 from dal.tutor import densities, samplers
 from dal.tutor.data import prepare

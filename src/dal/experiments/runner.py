@@ -7,7 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 from dal import progress
-from dal.datasets.loading import NAMES, load_dataset
+from dal.datasets.labs import KINDS
+from dal.datasets.loading import NAMES, lab_kind, load_dataset
 from dal.errors import MissingDataError, look_up
 from dal.experiments import active
 from dal.experiments.folder import open_run, settings_to_resume
@@ -29,6 +30,7 @@ PROTOCOLS: dict[str, Callable[[Study], object]] = {
     "uncertainty": active.uncertainty,
     "best_rows": _later("best_rows"),
     "best_rows_first": _later("best_rows", "first_goal"),
+    "labs": _later("labs"),
     "tutor": _later("tutor"),
     "pictures": _later("pictures"),
     "active_tutor": _later("active_tutor"),
@@ -44,8 +46,9 @@ def run(settings: RunSettings, out: Path, *, typed: Sequence[str] = (), worker: 
     protocol = look_up(PROTOCOLS, settings.protocol, "protocol")
     variants = settings.expanded()
     names = list(dict.fromkeys(settings.datasets)) or [settings.dataset.name]
+    known, load = (KINDS, lab_kind) if settings.protocol == "labs" else (NAMES, load_dataset)
     for name in names:
-        look_up(NAMES, name, "data set")
+        look_up(dict.fromkeys(known), name, "kind of lab" if known is KINDS else "data set")
     for variant in variants.values():
         for strategy in variant.strategies:
             strategy_of(variant, strategy)
@@ -56,7 +59,7 @@ def run(settings: RunSettings, out: Path, *, typed: Sequence[str] = (), worker: 
         if folder.finished:
             for name in names:
                 if name not in folder.record["left_out"]:
-                    data = load_dataset(replace(settings.dataset, name=name))
+                    data = load(replace(settings.dataset, name=name))
                     folder.check_data(data.name, data.about)
             progress.say(f"{out} holds this run already, finished. Nothing is trained again.")
             return
@@ -66,7 +69,7 @@ def run(settings: RunSettings, out: Path, *, typed: Sequence[str] = (), worker: 
         with progress.task("studies" if studies > 1 else "", studies) as advance:
             for name in names:
                 try:
-                    data = load_dataset(replace(settings.dataset, name=name))
+                    data = load(replace(settings.dataset, name=name))
                 except MissingDataError as error:
                     folder.record["left_out"][name] = str(error)
                     if len(folder.record["left_out"]) == len(names):

@@ -3,16 +3,14 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dal import files, progress
-from dal.arrays import Arrays
+from dal import files
 from dal.datasets.splits import split_for_tutor
-from dal.experiments.study import Study
+from dal.experiments.study import Study, Tables, each_repeat
 from dal.features.targets import ClassificationTarget
 from dal.models.folder import WEIGHTS
 from dal.models.network import NetworkModel
@@ -31,26 +29,7 @@ METRICS = (
     *("dataset", "seed", "repeat", "model", "n_train"),
     *("val_accuracy", "test_accuracy", "params", "flops"),
 )
-Tables = dict[str, list[dict[str, Any]]]
 _NO_COST = Cost(0, 0)
-
-
-def each_repeat(study: Study, work: Callable[[int], Tables], first: dict[str, Any]) -> None:
-    """Publish what `work` gives for each repeat, which a resumed run does not do again."""
-
-    def product(repeat: int) -> tuple[Tables, Arrays]:
-        return work(repeat), {}
-
-    for repeat in progress.track(range(study.settings.repeats), f"{study.part}: repeats"):
-        part = f"{study.part} repeat {repeat}"
-        tables, _ = study.folder.keep(part, partial(product, repeat))
-        who = {"seed": study.settings.seed, "repeat": repeat}
-        frames = {
-            name: study.tagged(pd.DataFrame(rows).assign(**who), first.get(name, METRICS[:3]))
-            for name, rows in tables.items()
-            if rows
-        }
-        study.folder.publish(part, **frames)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ others make up for each rounding. What still breaks a condition is left to the c
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from dal.problem.conditions import Among, AtLeast, Condition, Linear, leaves
+from dal.problem.branches import Branches
+from dal.problem.conditions import AtLeast, Condition, Linear, leaves
 from dal.problem.space_inputs import Input, Range, tidy
 
 DIGITS = 4  # of a range's length, where nothing calls for more
@@ -17,6 +19,7 @@ MOST_DIGITS = 7
 PROJECTION_STEPS = 40
 RELEASE_EVERY = 10
 WALK_STEPS = 12  # for each input that a linear condition ties
+SCATTER_STEPS = 24
 _MOST_FLOATS = 1 << 22
 
 
@@ -55,21 +58,34 @@ class Region:
         return np.column_stack([own.shares(points[:, j]) for j, own in enumerate(self.inputs)])
 
     def repaired(
-        self, points: np.ndarray, random: np.random.Generator, digits: int = DIGITS
+        self,
+        points: np.ndarray,
+        random: np.random.Generator,
+        digits: int = DIGITS,
+        *,
+        scatter: bool = False,
     ) -> np.ndarray:
-        """Rounded points near these, in their order. Check them with `holds`."""
+        """Rounded points near these, in their order. Check them with `holds`.
+
+        With `scatter`, a point that had to take a branch goes anywhere in that branch.
+        """
         spacings = np.array([own.spacing(digits, own.low) for own in self.inputs])
-        points, active = points.copy(), np.zeros((len(points), len(self.rows)), dtype=bool)
-        self._demand(self.condition, np.arange(len(points)), points, active, random)
+        branches = Branches(points.copy(), (self.low, self.high), self.rows, random)
+        branches.demand(self.condition, np.arange(len(points)))
+        moved, points, active = (branches.points != points).any(1), branches.points, branches.active
         sways = np.abs(self.weights) * spacings * (self.spans > 0)
         margins = np.where(sways > 0, sways, np.inf).min(1, initial=np.inf)
         bounds = self.bounds - np.where(self.strict & np.isfinite(margins), margins, 0)
         tied = sways.any(0)
         for column in np.flatnonzero(~tied).tolist():
             points[:, column] = self.inputs[column].rounded(points[:, column], digits)
-        free = np.tile(tied, (len(points), 1))
+        free = tied & (branches.low < branches.high)
         points = self._projected(points, active, free, bounds)
         active[self._broken(points, active, bounds).any(1)] = False  # give up on those rows
+        if scatter and (moved := moved & active.any(1)).any():
+            points[moved] = self._scattered(
+                points[moved], active[moved], free[moved], bounds, random
+            )
         order = np.lexsort((-sways.max(0, initial=0), self.continuous))
         for column in order[tied[order]]:
             free[:, column] = False
@@ -94,33 +110,6 @@ class Region:
         yield own.rounded(beyond, digits)
         if self.continuous[column]:
             yield tidy(values, 13).clip(own.low, own.high)
-
-    def _demand(
-        self,
-        condition: Condition,
-        rows: np.ndarray,
-        points: np.ndarray,
-        active: np.ndarray,
-        random: np.random.Generator,
-    ) -> None:
-        """For these rows, choose branches, change levels, and mark linear conditions `active`.
-
-        A branch that holds is preferred, and otherwise the choice is random.
-        """
-        if isinstance(condition, Linear):
-            active[rows, self.rows[condition]] = True
-        elif isinstance(condition, Among) and condition.allowed.any():
-            wrong = rows[~condition.holds(points[rows])]
-            allowed = np.flatnonzero(condition.allowed)
-            points[wrong, condition.column] = random.choice(allowed, len(wrong))
-        elif isinstance(condition, AtLeast) and len(rows):
-            chosen = np.ones((len(condition.parts), len(rows)), dtype=bool)
-            if condition.count < len(condition.parts):
-                held = np.array([part.holds(points[rows]) for part in condition.parts])
-                ranks = (random.random(held.shape) - held).argsort(0).argsort(0)
-                chosen = ranks < condition.count
-            for part, own in zip(condition.parts, chosen, strict=True):
-                self._demand(part, rows[own], points, active, random)
 
     def _broken(self, points: np.ndarray, active: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """Shape (rows, linear conditions)."""
@@ -181,9 +170,44 @@ class Region:
         corners = corners[~self._broken(corners, active, self.bounds).any(1)]
         if not len(corners):
             return corners
+        inward = random.random((len(corners), 1)) ** 2  # projected points all lie on the walls
+        corners += inward * np.nan_to_num(self._innermost - corners)
         points = points.copy()
         points[:, tied] = self._walk(corners, tied, len(points), random)
         return points
+
+    @cached_property
+    def _innermost(self) -> np.ndarray:
+        """The point that keeps the binding linear conditions with the widest margin."""
+        from scipy.optimize import linprog
+
+        weights = np.c_[self.weights * self.spans, ~self.equal]
+        room = self.bounds - self.weights @ self.low
+        walls, planes = self.binding & ~self.equal, self.binding & self.equal
+        margin = -np.eye(weights.shape[1])[-1]
+        solved = linprog(margin, weights[walls], room[walls], weights[planes], room[planes], (0, 1))
+        return self.low + self.spans * (solved.x[:-1] if solved.success else np.nan)
+
+    def _scattered(
+        self,
+        points: np.ndarray,
+        active: np.ndarray,
+        free: np.ndarray,
+        bounds: np.ndarray,
+        random: np.random.Generator,
+    ) -> np.ndarray:
+        """A hit-and-run walk of each point's `free` inputs, within its own `active` conditions."""
+        equalities = active & self.equal
+        for _ in range(SCATTER_STEPS):
+            directions = random.standard_normal(points.shape) * self.spans * free
+            if equalities.any():
+                directions += self._step(points + directions, equalities, free, bounds)
+            room = np.c_[bounds - points @ self.weights.T, self.high - points, points - self.low]
+            rates = np.c_[
+                directions @ self.weights.T * (active & ~self.equal), directions, -directions
+            ]
+            points = points + _chord_step(rates / room.clip(1e-9), random) * directions
+        return self._projected(points.clip(self.low, self.high), active, free, bounds)
 
     def _walk(
         self, corners: np.ndarray, tied: np.ndarray, count: int, random: np.random.Generator
@@ -201,6 +225,14 @@ class Region:
             first, second = random.integers(len(corners), size=(2, count))
             directions = corners[first] - corners[second]
             rates = directions @ normals.T / (limits - points @ normals.T).clip(1e-9)
-            back, ahead = 1 / rates.min(1).clip(max=-1e-2), 1 / rates.max(1).clip(1e-2)
-            points += random.uniform(back, ahead)[:, None] * directions
+            points += _chord_step(rates, random) * directions
         return points.clip(self.low[tied], self.high[tied])
+
+
+def _chord_step(rates: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A length that is even along each chord, (points, 1).
+
+    `rates` are the shares of the distance to each wall that a step of length 1 covers.
+    """
+    back, ahead = 1 / rates.min(1).clip(max=-1e-2), 1 / rates.max(1).clip(1e-2)
+    return random.uniform(back, ahead)[:, None]

@@ -16,7 +16,7 @@ from dal.problem.conditions import Condition, Nonlinear, leaves
 from dal.problem.parser import parse_constraint
 from dal.problem.region import DIGITS, MOST_DIGITS, Region
 from dal.problem.space_file import read_space_file
-from dal.problem.space_inputs import Input, Levels, mistake, read_input
+from dal.problem.space_inputs import Input, Levels, Range, mistake, read_input
 
 MAX_INPUTS = 200
 MAX_CONSTRAINTS = 100
@@ -84,6 +84,16 @@ class SearchSpace:
     def molecules(self) -> list[str]:
         """The names of the inputs that are lists of SMILES."""
         return [own.name for own in self.inputs if isinstance(own, Levels) and own.molecules]
+
+    @property
+    def linear(self) -> tuple[str, ...]:
+        """The names of the inputs that are ranges, but not over a logarithm."""
+        return tuple(own.name for own in self.inputs if isinstance(own, Range) and not own.log)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it has so few rows that a sample which comes out short holds them all."""
+        return _size(self.region) <= MOST_LISTED
 
     def sample(self, count: int, seed: int = 0) -> pd.DataFrame:
         """`count` different feasible rows that fill the space, or all if it has no more.
@@ -209,7 +219,7 @@ def _every_point(region: Region) -> np.ndarray:
 def _feasible(
     region: Region, shares: np.ndarray, random: np.random.Generator, digits: int
 ) -> np.ndarray:
-    points = region.repaired(region.spread(region.at(shares), random), random, digits)
+    points = region.repaired(region.spread(region.at(shares), random), random, digits, scatter=True)
     broken = ~region.holds(points)
     if broken.any():  # the branch that one constraint chose may have broken another
         points[broken] = region.repaired(points[broken], random, digits)

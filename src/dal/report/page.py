@@ -9,7 +9,16 @@ from jinja2 import Environment, PackageLoader
 
 from dal import files
 from dal.errors import FolderError
-from dal.report import active, active_tutor, best_rows, dolan_more, pictures, tutor, uncertainty
+from dal.report import (
+    active,
+    active_tutor,
+    best_rows,
+    dolan_more,
+    labs,
+    pictures,
+    tutor,
+    uncertainty,
+)
 from dal.report.integrity import PAGE, check_page, write_own
 from dal.report.parts import Section, Table, house_style, render
 from dal.report.runs import Group, Run, pooled
@@ -19,6 +28,7 @@ SECTIONS: dict[str, Callable[[Group], Section]] = {
     "active": active.section,
     "best_rows": best_rows.section,
     "best_rows_first": best_rows.section,
+    "labs": labs.section,
     "dolan_more": dolan_more.section,
     "uncertainty": uncertainty.section,
     "tutor": tutor.section,
@@ -75,6 +85,7 @@ def _about(runs: Sequence[Run], faults: Sequence[str]) -> Section:
         | {"SHA-256": about["sha256"][:12], "made by": about.get("credit", "")}
         for run in runs
         for name, about in run.record["data"].items()
+        if about["shape"][0]
     ]
     tables = [Table("runs", "The runs behind this report.", pd.DataFrame(lines))]
     if sets:

@@ -17,6 +17,7 @@ from torch import Tensor
 from dal.features.encoder import Encoder
 from dal.features.schema import Schema
 from dal.nets.modules import Network
+from dal.surrogates.kernel_inputs import KernelInputs
 from dal.surrogates.outliers import Outliers
 from dal.surrogates.transform import Transform
 
@@ -31,12 +32,14 @@ SIGMAS = 1.6448536269514722  # the half-width of a normal's interval at that lev
 class Domain:
     """The rows that a model may be asked about, labelled or not. It holds no label.
 
-    Input scaling is fitted to these rows, once. For a search space they are a sample of it.
+    Input scaling is fitted to these rows, once. For a search space they are a sample of it,
+    and `linear` names its plain ranges, which a constraint may skew but which are never rescaled.
     """
 
     schema: Schema
     x: np.ndarray
     device: torch.device
+    linear: tuple[str, ...] = ()
     _made: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def cached(self, key: Any, make: Callable[[Schema, np.ndarray], T]) -> T:
@@ -44,6 +47,10 @@ class Domain:
         if key not in self._made:
             self._made[key] = make(self.schema, self.x)
         return self._made[key]
+
+    @property
+    def kernel_inputs(self) -> KernelInputs:
+        return self.cached(KernelInputs, partial(KernelInputs.of, linear=self.linear))
 
     def encoder(self, scaling: str = "standard", bins: int = 0) -> Encoder:
         return self.cached((scaling, bins), partial(Encoder.of, scaling=scaling, bins=bins))

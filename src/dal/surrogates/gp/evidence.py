@@ -15,8 +15,9 @@ from dal.surrogates.gp.mixture import Mixture
 from dal.surrogates.gp.training import Fitted
 from dal.surrogates.protocol import TrainingSet
 from dal.surrogates.transform import Transform
+from dal.surrogates.validation import replicate_groups
 
-POWERS = (0.5, 0.0, -0.5, -1.0)
+POWERS = (0.5, 0.25, 0.0)
 SHIFTS = (1.0, 0.3, 0.1)  # of an origin beyond the labels, in their spread
 CURVE_COST = 1.0  # the negative log prior of any transform but the identity
 BLUNTING_COST = 0.25  # and for each label, of one that compresses the end that is not the worst
@@ -85,7 +86,7 @@ def _curves(data: TrainingSet, suspects: tuple[int, ...]) -> list[Hypothesis]:
         if (sign * (data.labels - origin)).min() > 0:
             distances = sign * (labels - origin)
             scale = float(np.median(distances))
-            ends = 1e-3 * distances.min() / scale, 3 * distances.max() / scale
+            ends = 1e-3 * distances.min() / scale, distances.max() / scale
             low, high = (origin, plain.high) if sign > 0 else (plain.low, origin)
             curves = [Transform(power, origin, sign * scale, *ends, low, high) for power in POWERS]
             found += [Hypothesis(curve, cost, suspects) for curve in curves]
@@ -145,13 +146,21 @@ def _suspects(trial: Trial, labels: np.ndarray) -> tuple[int, ...]:
     return tuple(rows[removed[: int(np.argmax(gains))]].tolist())
 
 
+def _unconfirmed(rows: list[int], data: TrainingSet) -> tuple[int, ...]:
+    """Without those that a replicate among them confirms. Two such readings are no error."""
+    groups = replicate_groups(data.x[rows]) if rows else np.zeros(0, dtype=int)
+    return tuple(
+        row for row, group in zip(rows, groups, strict=True) if (groups == group).sum() == 1
+    )
+
+
 def _next_guesses(data: TrainingSet, trials: Sequence[Trial]) -> list[Hypothesis]:
     """What the best fit so far points to: more outliers, or else another transform."""
     best = min(trials, key=lambda trial: trial.loss)
     suspects = best.hypothesis.suspects
     tried = {trial.hypothesis for trial in trials}
     for trial in (best, trials[0]):  # a strong curve can hide what the identity shows
-        more = tuple(sorted({*trial.outliers, *_suspects(trial, data.labels)}))
+        more = _unconfirmed(sorted({*trial.outliers, *_suspects(trial, data.labels)}), data)
         is_new = all(more != own.suspects for own in tried)
         if is_new and more != trial.outliers and np.ptp(np.delete(data.labels, more)):
             return _first_guesses(data, more)

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
 from dal.surrogates.gp.priors import Member
+from dal.surrogates.kernel_inputs import KernelInputs
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from torch import Tensor
 from dal.nets.modules import Network
 from dal.seeds import derive
 from dal.surrogates.gp.evidence import Hypothesis, Trial, best_trials
-from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.gp.mixture import Mixture, MixturePosterior, Moments
 from dal.surrogates.gp.priors import FOR_ACCURACY, Recipe
 from dal.surrogates.gp.readout import Readout
@@ -158,12 +157,13 @@ def _fit(recipe: Recipe, jobs: Sequence[tuple[TrainingSet, Hypothesis]]) -> list
     labelled = []
     for data, hypothesis in jobs:
         rows = hypothesis.inliers(len(data))
-        inputs = data.domain.cached(KernelInputs, KernelInputs.of)
+        inputs = data.domain.kernel_inputs
         members = recipe.members[:2] if len(data) > TUNING_ROWS else recipe.members
         latent = hypothesis.transform(data.labels[rows])
         labelled.append(Labelled(inputs, data.x[rows], latent, members, data.direction))
     device = jobs[0][0].domain.device
-    device = torch.device("cpu") if device.type == "mps" else device  # which has no float64
+    if device.type == "mps":  # which has no float64
+        device = torch.device("cpu")
     fitted = fit_mixtures(labelled, recipe, device)
     return [Trial.of(*job, own) for job, own in zip(jobs, fitted, strict=True)]
 
@@ -188,8 +188,9 @@ def _surrogate(
         transform = _with_floor(transform, mixture, data.labels[inliers])
     outliers = Outliers()
     if len(rows):
-        others = data.x[np.setdiff1d(sample, rows)]
-        reaches = mixture.inputs.squared_distances(data.x[rows], others).min(1)
+        distances = mixture.inputs.squared_distances(data.x[rows], data.x)
+        distances[np.arange(len(rows)), rows] = np.inf
+        reaches = distances.min(1)
         misses = data.labels[rows] - transform.inverse(mixture.predict(data.x[rows]))
         outliers = Outliers(rows, misses, np.where(reaches > 1e-12, reaches, 0.0))
     for row in suspects:

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from dal import progress
-from dal.surrogates.gp.inputs import KernelInputs
 from dal.surrogates.gp.kernel import Kernel
 from dal.surrogates.gp.likelihood import Batch, Likelihood
 from dal.surrogates.gp.mixture import LabelWarp, Mixture
 from dal.surrogates.gp.priors import MOST_TERMS, Member, Prior, Recipe
+from dal.surrogates.kernel_inputs import KernelInputs
 
 LEAST_WEIGHT = 0.03
 TUNING_ROWS = 300  # the hyperparameters of a larger set are fitted to a sample of it

@@ -1,5 +1,6 @@
 """What a kernel sees of a row: its numbers in [0, 1], and channels of similarity for the rest."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,8 +27,8 @@ class Scaling:
     span: np.ndarray
 
     @classmethod
-    def fit(cls, numbers: np.ndarray) -> "Scaling":
-        """A column stays straight unless it is far from even. Then it takes the evenest bend."""
+    def fit(cls, numbers: np.ndarray, straight: np.ndarray) -> "Scaling":
+        """A column that is far from even takes the evenest bend, unless it is to be `straight`."""
         least, most = np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)
         sample = np.r_[[least, most], numbers[:: -(-len(numbers) // SAMPLE)]]
         quantile = np.nanquantile if np.isnan(sample).any() else np.quantile
@@ -42,7 +43,7 @@ class Scaling:
         ranks = (levels[:, None] < levels).mean(0) + (levels[:, None] == levels).mean(0) / 2
         uneven = np.array([np.sqrt(np.mean((own(levels) - ranks) ** 2, 0)) for own in options])
         best = (uneven + 0.005 * np.tile(np.arange(len(_WIDTHS)), 2)[:, None]).argmin(0)
-        best[uneven[0] < _EVEN_ENOUGH] = 0
+        best[straight | (uneven[0] < _EVEN_ENOUGH)] = 0
         fields = np.array([list(vars(own).values()) for own in options])
         return cls(*fields[best, :, np.arange(len(best))].T)
 
@@ -64,13 +65,14 @@ class KernelInputs:
     channels: list[tuple[int, str]]
 
     @classmethod
-    def of(cls, schema: Schema, x: np.ndarray) -> "KernelInputs":
+    def of(cls, schema: Schema, x: np.ndarray, linear: Collection[str] = ()) -> "KernelInputs":
         numbers, channels = [], []
         for index, (column, values) in enumerate(zip(schema.columns, x.T, strict=True)):
             if column.ordered and np.fmin.reduce(values) < np.fmax.reduce(values):
                 numbers.append(index)
             channels += [(index, channel) for channel in column.channels(values)]
-        return cls(schema, numbers, Scaling.fit(x[:, numbers]), channels)
+        straight = np.array([schema.names[index] in linear for index in numbers], dtype=bool)
+        return cls(schema, numbers, Scaling.fit(x[:, numbers], straight), channels)
 
     def units(self, x: np.ndarray) -> np.ndarray:
         """Shape (rows, numbers)."""
