@@ -11,8 +11,12 @@ from dal.tables.table import Table
 
 
 def like_real(values: np.ndarray, real: np.ndarray) -> np.ndarray:
-    """Within the real range, on the real values if they are few, and with no more decimals."""
-    real = real[~np.isnan(real)]
+    """Numbers within the real range, on the real values if they are few, and with no more decimals.
+
+    They stop short of an extreme that only one row has, since all beyond it would pile up there.
+    """
+    real = np.sort(real[~np.isnan(real)])
+    values = values.clip(real[:2].mean(), real[-2:].mean())
     finest = 6 - int(np.floor(np.log10(np.ptp(real) or 1.0)))
     places = next((p for p in range(finest) if (real.round(p) == real).all()), max(finest, 0))
     return snapped(values.round(places), real)

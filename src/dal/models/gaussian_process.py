@@ -24,10 +24,10 @@ from dal.models.records import (
     transform_from,
 )
 from dal.nets.costs import Cost
-from dal.surrogates.kernel_inputs import KernelInputs, Scaling
 from dal.surrogates.gp.kernel import Kernel
 from dal.surrogates.gp.mixture import LabelWarp, Mixture
 from dal.surrogates.gp.readout import Readout
+from dal.surrogates.kernel_inputs import KernelInputs, Scaling
 from dal.surrogates.protocol import LEVEL
 
 

@@ -88,7 +88,9 @@ class NetworkModel:
                 "The true values may be far higher: label some of those rows."
             )
         half_widths = np.exp(outputs[:, 1].clip(None, MAX_LOG_WIDTH), dtype=float)
-        return Prediction(*self.transform.interval(values, half_widths, LEVEL))
+        centres, bounded = self.transform.interval(values, half_widths, LEVEL)
+        untouched = np.isclose(bounded, half_widths, atol=0, rtol=1e-9)  # a constant stays one
+        return Prediction(centres, np.where(untouched, half_widths, bounded))
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
         inputs = torch.from_numpy(self.encoder.encode(x)).to(self.network.weight)

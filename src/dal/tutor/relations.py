@@ -52,11 +52,23 @@ class Relations:
         return made.loc[possible, self.real.columns]
 
 
+def has_many_values(cells: pd.Series) -> bool:
+    """Whether a column has more values than rows for each, as one of patients has and one of
+    diagnoses has not. Values count by their shares, so that a few rare ones change nothing."""
+    counts = cells.value_counts().to_numpy(float)
+    return bool(np.square(counts).sum() ** 2 < counts.sum() ** 3)
+
+
 def _lookups(real: pd.DataFrame) -> dict[str, str]:
-    """Text is tried as a key first, and the more levels the sooner."""
+    """The key that gives each column. Text is tried first, and the more levels the sooner.
+
+    A key that gives the whole row, among many that are replicated, would only copy real rows.
+    """
     codes = {name: pd.factorize(cells, use_na_sentinel=False)[0] for name, cells in real.items()}
     most = min(MOST_KEYS, len(real) // 2)
     keys = [name for name in codes if 0 < codes[name].max() < most and real[name].notna().all()]
+    distinct = len(real.drop_duplicates()) if keys else 0
+    keys = [n for n in keys if codes[n].max() + 1 < distinct or not has_many_values(real[n])]
     keys.sort(key=lambda name: (real[name].dtype.kind in "iuf", -codes[name].max()))
     found: dict[str, str] = {}
     for key in keys:

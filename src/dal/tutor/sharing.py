@@ -1,5 +1,7 @@
 """A labelled synthetic table: a sampler's rows with the teacher's labels, and their audit."""
 
+import shlex
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,20 +18,24 @@ from dal.features.targets import ClassificationTarget
 from dal.seeds import derive
 from dal.settings import RunSettings, changed
 from dal.tutor import integrity, samplers
-from dal.tutor.audit import Audit, membership_auc
+from dal.tutor.audit import Audit, copy_faults, membership_auc
 from dal.tutor.data import FEWEST_LABELS, check_labels, hold_out, prepare
 from dal.tutor.fitting import scaled
+from dal.tutor.identifiers import Disclosure, is_rare, names_people
 from dal.tutor.relations import Relations
 from dal.tutor.teachers import fit_teacher
+from dal.words import counted, quoted_list
 
 AUDITED = 20_000
 
 
 @dataclass(frozen=True)
 class Synthetic:
-    features: pd.DataFrame
-    labels: np.ndarray
+    """A synthetic table, with its labels last. `faults` say how it fails its audit."""
+
+    table: pd.DataFrame
     audit: Audit
+    faults: list[str]
 
 
 def _table(
@@ -40,7 +46,10 @@ def _table(
     settings: RunSettings,
     device: torch.device,
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """In standard units: a row that is clear of the real ones in other units may be near them."""
+    """Synthetic inputs and their labels.
+
+    They are drawn in standard units: a row that is clear of the real ones in others may be near.
+    """
     relations = Relations.find(real)
     standard = changed(settings, {"tutor": {"scaling": "standard"}})
     encoder, data = prepare(relations.free, labels, task, standard, settings.seed, device)
@@ -71,6 +80,7 @@ def audit_of(
     settings: RunSettings,
     device: torch.device,
 ) -> Audit:
+    """The audit of a table that is made from four fifths of the rows."""
     rest, held = hold_out(labels, task, 0.2, derive(settings.seed, "audit"))
     real = features.iloc[rest]
     made, made_labels = _table(real, labels[rest], task, min(count, AUDITED), settings, device)
@@ -98,19 +108,55 @@ def audit_of(
     return Audit(len(held), unit * errors[0], unit * errors[1], unit * float(noise), auc)
 
 
+def _shareable(inputs: pd.DataFrame, found: Disclosure, wanted: Collection[str]) -> list[str]:
+    """The inputs that single out nobody, or are wanted all the same. A notice names the others."""
+    left_out = [name for name in inputs if name in found.columns and name not in wanted]
+    text = (
+        f"Left out, since each may single out a person or a few rows: {quoted_list(left_out)}. "
+        "To keep one that is no secret, name all the inputs with --input (dataset.inputs)."
+    )
+    if len(left_out) == inputs.shape[1]:
+        raise DataError(f"No input is left to share. {text}")
+    if left_out:
+        progress.notice(text)
+    return [name for name in inputs if name not in left_out]
+
+
 def synthesise(
-    features: pd.DataFrame,
-    labels: np.ndarray,
+    inputs: pd.DataFrame,
+    labels: pd.Series,
+    found: Disclosure,
     task: str,
     count: int,
     settings: RunSettings,
+    *,
     device: torch.device,
+    wanted: Collection[str] = (),
 ) -> Synthetic:
-    """The table is made from all rows, and audited by a trial of the same recipe on four fifths."""
+    """A table of `count` rows that are like the real ones, and single out none of them.
+
+    `found` is what the inputs would disclose. The `wanted` columns are kept whatever they show.
+    """
     if len(samplers.candidates(settings.sampler)) > 1:
         raise SettingError("sampler=best is for training. Name one from: dal list sampler.")
-    check_labels(labels, task, FEWEST_LABELS + 2)
+    name, rare = str(labels.name), is_rare(labels)
+    if labels.dtype.kind not in "iufb" and names_people(labels[~rare]) and name not in wanted:
+        raise DataError(
+            f"The classes of {name!r} may single out a person or a few rows. If they are no "
+            f"secret, add --categorical {shlex.quote(name)} (dataset.categorical)."
+        )
+    kept, alone = _shareable(inputs, found, wanted), rare | found.rows
+    if alone.any():
+        progress.notice(
+            f"Left out, for a rare value or combination: {counted(alone.sum(), 'row')}."
+        )
+    real, known = inputs.loc[~alone, kept], labels[~alone].to_numpy()
+    check_labels(known, task, FEWEST_LABELS + 2)
     with progress.task("audit, then table", 2) as advance:
-        audit = audit_of(features, labels, task, count, settings, device)
+        audit = audit_of(real, known, task, count, settings, device)
         advance(1)
-        return Synthetic(*_table(features, labels, task, count, settings, device), audit)
+        made, made_labels = _table(real, known, task, count, settings, device)
+    identifying = [names for own, names in found.columns.items() if own in kept]
+    identifying = [[own for own in names if own in kept] for names in identifying]
+    faults = copy_faults(made, real, identifying) + audit.faults(task)
+    return Synthetic(made.assign(**{name: made_labels}), audit, faults)
