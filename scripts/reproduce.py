@@ -33,7 +33,8 @@ from dal.report.runs import find_runs
 STUDIES = (
     *("bench few_labels", "bench labels", "bench best_rows", "label_savings", "strategies"),
     *("active_classes", "auto_batch", "intervals", "plus_regression", "plus_ingredients"),
-    *("active_tutor", "ablation", "best_rows", "best_rows_library", "plus_table", "plus_data_need"),
+    *("active_tutor", "ablation", "best_rows", "best_rows_library", "labs"),
+    *("plus_table", "plus_data_need"),
     *("dolan_more", "uncertainty", "kegg_mcdue", "kegg_longer", "tutor_pca", "tutor_ctgan"),
     *("tutor_pictures", "tutor_table", "tutor_many_labels", "tutor_longer"),
 )
@@ -63,7 +64,7 @@ def estimated_hours(name, overrides, device):
     settings, seconds = composed([f"experiment={name}", *overrides]), 0.0
     for dataset in settings.datasets or [settings.dataset.name]:
         for variant in settings.expanded().values():
-            if variant.protocol.startswith("best_rows"):
+            if variant.protocol.startswith(("best_rows", "labs")):
                 continue  # minutes at any budget
             if "tutor" in variant.protocol or variant.protocol == "pictures":
                 seconds += TUTOR_FIT_SECONDS * variant.repeats
@@ -81,7 +82,7 @@ def smaller(name):
     settings = composed([f"experiment={name}"])
     slow = settings.variants or "tutor" in settings.protocol or len(settings.strategies) > 3
     tables = ",".join(settings.datasets[-1 if slow else -2 :])
-    if settings.protocol.startswith("best_rows"):
+    if settings.protocol.startswith(("best_rows", "labs")):
         return [f"datasets=[{tables}]", "repeats=2"]
     sizes = (
         "active.pool=1000 active.test=500 active.initial=200 active.batch=100 tutor.labelled=200"

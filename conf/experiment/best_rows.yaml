@@ -1,5 +1,5 @@
 # @package _global_
-# Find the best rows of twelve measured campaigns: 10 random rows, then ten batches of 5
+# Find the best rows of 22 measured campaigns: 10 random rows, then ten batches of 5
 # For: a comparison, on any data
 protocol: best_rows
 datasets:
@@ -10,11 +10,21 @@ datasets:
   - photodegradation
   - photoswitch
   - steels
+  - alkox
+  - autoam
+  - colors_n9
+  - esol
+  - fullerenes
+  - perovskite_stability
+  - suzuki_tetrazole
   - agnp
   - concrete
   - hplc
   - redoxmers
   - suzuki
+  - colors_bob
+  - nickel_suzuki
+  - opv_overlap
 repeats: 10
 active:
   initial: 10

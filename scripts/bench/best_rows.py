@@ -64,9 +64,13 @@ def measures(scores, rows):
 
 def main(options):
     """By each campaign's first goal. Also how true the gain that we say to expect is."""
-    names = composed(["experiment=best_rows_first"]).datasets
+    names = composed(["experiment=best_rows"]).datasets
     out = experiment(
-        options, "best_rows_first", "active.estimates=true", f"repeats={options.seeds}"
+        options,
+        "best_rows",
+        "protocol=best_rows_first",
+        "active.estimates=true",
+        f"repeats={options.seeds}",
     )
     picks, scores, places = pd.read_csv(out / "picks.csv"), {}, {}
     for name in names:
@@ -126,7 +130,7 @@ def main(options):
 def round_time(options):
     """From results to the next batch, in CPU seconds on one thread, with no cached replay."""
     lines = []
-    for name in composed(["experiment=best_rows_first"]).datasets:
+    for name in composed(["experiment=best_rows"]).datasets:
         data, scores = scored(name)
         (task,) = baybe_tasks(options, [name], 1).values()
         (theirs,) = answers(options, {name: task}, fresh=True).values()
@@ -162,7 +166,7 @@ def beside_published(options):
     lines = {f"direct_arylation, best of {n}": np.mean(best, 0)[n - 1] for n in (20, 30, 50)}
 
     several = "datasets=[arylation_yield_cost,redoxmers,steels]"
-    fronts = pd.read_csv(experiment(options, "best_rows", several) / "metrics.csv")
+    fronts = pd.read_csv(experiment(options, "best_rows", several, folder="fronts") / "metrics.csv")
     volumes = fronts.query("n_train == 60").groupby(["dataset", "strategy"])["hypervolume"].mean()
     lines |= {f"{name}, hypervolume, {way}": share for (name, way), share in volumes.items()}
     library = pd.read_csv(experiment(options, "best_rows_library") / "metrics.csv")

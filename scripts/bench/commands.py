@@ -1,19 +1,13 @@
-"""Whole commands: their time beside the released commit, their memory, and busy workers."""
+"""Whole commands: their time, their memory, and busy workers."""
 
 import json
-import os
 import sys
 
 import numpy as np
 import pandas as pd
-from few_labels import rmse
-from harness import command_cost, released, show
-from networks import TRIES
+from harness import command_cost, show
 
-import dal
-from dal.datasets.loading import load_dataset
 from dal.files import write
-from dal.settings import DatasetSettings
 
 SLEEPER = """\
 import json, random, sys, time
@@ -24,43 +18,11 @@ print(sum((value - 0.3) ** 2 for value in row.values()))
 """
 
 
-def made_up_table(rows, columns, labels, noise=0.0):
+def made_up_table(rows, columns, labels):
     random = np.random.default_rng(0)
     x = random.random((rows, columns)).round(4)
     table = pd.DataFrame(x).add_prefix("x").eval("y = sin(3 * x0) + x1 * x2 + exp(x3)")
-    return table.assign(y=table["y"][:labels] + random.normal(0, noise, labels)), table["y"]
-
-
-def beside_released(options):
-    """The least of three tries, by turns."""
-    options.out.mkdir(parents=True, exist_ok=True)
-    path, lines = options.out / "table.csv", []
-    small = made_up_table(2050, 8, 50)[0]
-    exact, noisy = (made_up_table(101_000, 20, 1000, noise)[0] for noise in (0.0, 0.1))
-    sgemm = load_dataset(DatasetSettings("sgemm"))
-    real = sgemm.features.assign(y=sgemm.labels).sample(101_000, random_state=0)
-    jobs = {
-        "`suggest`, 50 labels and 2,000 candidates": ("suggest", small),
-        "`fit`, the same": ("fit", small),
-        "`suggest`, 1,000 exact labels and 100,000 candidates": ("suggest", exact),
-        "the same, with noise on the labels": ("suggest", noisy),
-        "the same, on sgemm": ("suggest", real.assign(y=real["y"].iloc[:1000])),
-    }
-    for work, (verb, table) in jobs.items():
-        table.to_csv(path, index=False)
-        seconds = {"now": [], "released": []}
-        for version in list(seconds) * TRIES:
-            out = options.out / f"{verb}-{version}{'.csv' * (verb == 'suggest')}"
-            words = [verb, path, "--target", "y", "--out", out, "--force"]
-            environment = released(options) if version == "released" else os.environ
-            count = ["--count", 10] * (verb == "suggest")
-            seconds[version].append(command_cost(*words, *count, environment=environment)[0])
-        lines.append({"work": work} | {k: min(v) for k, v in seconds.items()})
-    show(options, "commands", pd.DataFrame(lines).eval("times_faster = released / now"))
-    table, truth = made_up_table(2080, 4, 80)
-    predicted = dal.Campaign(table, target="y").fit().predict(table[80:])["prediction"]
-    share = rmse(predicted, truth[80:]) / truth.std()
-    show(options, "smooth_fit", pd.DataFrame({"RMSE over the target's deviation": [share]}))
+    return table.assign(y=table["y"][:labels])
 
 
 def library(options):
@@ -68,7 +30,7 @@ def library(options):
     options.out.mkdir(parents=True, exist_ok=True)
     path, out, lines = options.out / "library.csv", options.out / "screened.csv", []
     for rows in (100_000, 1_000_000):
-        made_up_table(rows, 10, 2000)[0].to_csv(path, index=False)
+        made_up_table(rows, 10, 2000).to_csv(path, index=False)
         words = ["suggest", path, "--maximize", "y", "--count", 96, "--out", out, "--force"]
         lines.append((rows, *command_cost(*words)))
     show(options, "library", pd.DataFrame(lines, columns=["rows", "seconds", "MB"]))

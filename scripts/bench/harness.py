@@ -1,13 +1,10 @@
 """Calling a peer, running an experiment, and writing a table."""
 
 import hashlib
-import io
 import json
 import os
-import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from contextlib import contextmanager
@@ -24,7 +21,6 @@ from dal.report.claims import Measured, judged
 from dal.report.stats import estimate, geometric_mean
 from dal.tables.writing import csv_text
 
-RELEASED = "2e01798"
 SOURCE = Path(__file__).resolve().parents[2] / "src"
 
 
@@ -52,9 +48,8 @@ def peer(options, job, **given):
     return _job(options, options.peers, "peers.py", job, _importing(SOURCE), given)
 
 
-def ours(options, job, *, as_released=False, **given):
-    environment = released(options) if as_released else dict(os.environ)
-    return _job(options, sys.executable, "own.py", job, environment, given)
+def ours(options, job, **given):
+    return _job(options, sys.executable, "own.py", job, dict(os.environ), given)
 
 
 def ask(options, job, **arguments):
@@ -87,9 +82,9 @@ def answers(options, tasks, *, fresh=False):
     return {key: json.loads(task.with_suffix(".json").read_text()) for key, task in tasks.items()}
 
 
-def experiment(options, name, *overrides):
+def experiment(options, name, *overrides, folder=None):
     """The run's folder. A finished run there is used as it is."""
-    out = options.out / name
+    out = options.out / (folder or name)
     settings = [f"experiment={name}", f"device={options.device}", f"out={out}", *overrides]
     subprocess.run([sys.executable, "-m", "dal", "run", *settings], check=True, stdout=sys.stderr)
     return out
@@ -112,22 +107,11 @@ def judge(options, part, *claims):
     show(options, f"claims_{part}", pd.DataFrame(lines))
 
 
-def released(options):
-    """The environment in which `python -m dal` is the released commit."""
-    folder = options.cache.resolve() / RELEASED
-    if not folder.exists():
-        packed = subprocess.run(["git", "archive", RELEASED], check=True, capture_output=True)
-        with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
-            archive.extractall(folder, filter="data")
-        shutil.copytree(folder / "conf", folder / "src/dal/conf")
-    return _importing(folder / "src")
-
-
-def command_cost(*words, environment=None):
+def command_cost(*words):
     """The seconds and the peak megabytes of one whole `dal` process."""
     began = time.perf_counter()
     command = [sys.executable, "-m", "dal", *map(str, words)]
-    process = subprocess.Popen(command, env=environment, stdout=sys.stderr)
+    process = subprocess.Popen(command, stdout=sys.stderr)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"dal {words[0]} failed.")

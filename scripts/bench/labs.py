@@ -19,7 +19,9 @@ def peer_tasks(options):
 
 def main(options):
     kinds = f"datasets=[{','.join(BASIC)}]"
-    out = experiment(options, "labs", kinds, "baselines=[]", f"repeats={options.seeds}")
+    out = experiment(
+        options, "labs", kinds, "baselines=[]", f"repeats={options.seeds}", folder="basic_labs"
+    )
     ours = pd.read_csv(out / "metrics.csv").set_index(["dataset", "repeat", "round"])["regret"]
     theirs = {
         (*lab, turn): regret

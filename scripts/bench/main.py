@@ -9,6 +9,7 @@ import commands
 import few_labels
 import gpu
 import labels
+import labs
 import many_labels
 import small
 import spaces
@@ -21,20 +22,18 @@ PARTS = {
     "few_labels": few_labels.main,
     "few_peers": few_labels.beside_peers,
     "many_labels": many_labels.beside_plain,
-    "savings": many_labels.beside_released,
     "best_rows": best_rows.main,
     "round_time": best_rows.round_time,
     "published": best_rows.beside_published,
+    "labs": labs.main,
     "spaces": spaces.main,
     "choice_time": spaces.choice_time,
     "design": spaces.beside_latin_hypercube,
-    "commands": commands.beside_released,
     "library": commands.library,
     "workers": commands.workers,
     "mcdue": speed.mcdue,
     "maxmin": speed.maxmin,
     "lcmd": speed.lcmd,
-    "selection": speed.beside_released,
     "training": speed.training,
     "scaling": speed.scaling,
     "whole": speed.whole_run,
@@ -51,7 +50,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", default=".venv-bench/bin/python", help="the peers' Python")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--repeats", type=int, default=5, help="the most that a peer is given")
-    parser.add_argument("--seeds", type=int, default=10, help="for best_rows and spaces")
+    parser.add_argument("--seeds", type=int, default=10, help="for best_rows, labs and spaces")
     parser.add_argument("--out", type=Path, default=f"outputs/bench-{datetime.now():%F_%H-%M-%S}")
     parser.add_argument("--cache", type=Path, default="outputs/peer-cache", help="peers' results")
     options = parser.parse_args()

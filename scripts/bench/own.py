@@ -1,4 +1,4 @@
-"""Our side of the benchmark, in a process of its own as the peers' is. Any release can run it.
+"""Our side of the benchmark, in a process of its own as the peers' is.
 
 Usage: own.py JOB IN.npz OUT.npz
 """

@@ -68,8 +68,7 @@ def fit_time(options):
     """Each side fits 1,000 labels in fresh processes, by turns, with its imports done."""
     settings, lines = composed(["experiment=plus_table"]), {}
     sides = {
-        "now": partial(ours, options, "fit"),
-        "released": partial(ours, options, "fit", as_released=True),
+        "dal": partial(ours, options, "fit"),
         "CatBoost": partial(peer, options, "catboost"),
     }
     for table in ("adult", "covertype", "letter"):
@@ -84,7 +83,7 @@ def fit_time(options):
             lines[table][f"{side}, s"] = min(least, float(found["fit_seconds"]))
             lines[table][f"{side}, %"] = _score(found["predicted"], labels[test], data.task)
     table = pd.DataFrame(lines).T
-    table["over CatBoost's time"] = table["now, s"] / table["CatBoost, s"]
+    table["over CatBoost's time"] = table["dal, s"] / table["CatBoost, s"]
     show(options, "fit_time", with_means(table, {"all": table.index}))
 
 

@@ -26,7 +26,6 @@ from dal.settings import changed
 
 COUNT = 1000
 STEPS = 1000
-TURNS = 8  # enough for each side to meet a shared machine at its best
 
 
 def kegg():
@@ -165,30 +164,6 @@ def lcmd(options):
     own, theirs = race.ours("lcmd")["seconds"], race.theirs("bmdal_lcmd")["seconds"]
     race.note("lcmd", own, "bmdal-reg", theirs, flops)
     race.end("lcmd")
-
-
-def beside_released(options):
-    """By turns. KEGG repeats many rows, so the race is run again with noise on them."""
-    race, random, lines = _Race(options), np.random.default_rng(0), []
-    noisy = {
-        name: rows + 0.01 * random.standard_normal(rows.shape, dtype=np.float32)
-        for name, rows in {"pool": race.pool, "labelled": race.labelled}.items()
-    }
-    for strategy in ("mcdue", "best"):
-        for rows, given in {"KEGG's": race.given, "all different": race.given | noisy}.items():
-            turns = [
-                ours(options, "select", as_released=old, strategy=strategy, **given)
-                for old in (False, True) * TURNS
-            ]
-            now, before = turns[:2]
-            least = np.reshape([turn["seconds"].min() for turn in turns], (TURNS, 2)).min(0)
-            seconds = dict(zip(("now, s", "released, s"), least, strict=True))
-            lines.append(
-                {"work": strategy, "rows": rows, **seconds}
-                | {"times faster": seconds["released, s"] / seconds["now, s"]}
-                | {"same picks": same_points(now["picks"], before["picks"], given["pool"])}
-            )
-    show(options, "selection", pd.DataFrame(lines))
 
 
 def training(options):

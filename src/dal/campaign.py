@@ -296,7 +296,7 @@ class Campaign:
                 results in and to go on from.
 
         Returns:
-            The runs: their inputs, targets and `status`.
+            The runs: their inputs, targets and `status`, and then the function's other outputs.
 
         >>> campaign = dal.Campaign(dal.SearchSpace({"x": {"min": 0, "max": 5}}), minimize="y")
         >>> runs = campaign.run(lambda row: (row["x"] - 2) ** 2, budget=12)

@@ -47,7 +47,7 @@ def small_run(name, dal):
     assert pictures[0] == pictures[1] != set()
 
 
-@pytest.mark.parametrize("name", sorted(set(choices("experiment")) - set(DRAWN)))
+@pytest.mark.parametrize("name", sorted(set(choices("experiment")) - {*DRAWN, "labs"}))
 def test_every_experiment_runs(name, dal):
     if "ctgan" in name and not find_spec("ctgan"):
         assert "pip install '.[ctgan]'" in dal(f"run experiment={name}", status=2).err
@@ -179,5 +179,12 @@ def test_a_wheel_works_outside_the_checkout(tmp_path, monkeypatch):
     )
     assert (
         done.stdout.startswith(str(tmp_path / "site"))
-        and Path("site/dal/models/model.c.jinja").is_file()
+        and Path("site/dal/models/export/model.c.jinja").is_file()
     )
+
+
+def test_experiments_are_listed_by_what_they_are_for(dal):
+    lines = [line.strip().split("  ")[0] for line in dal("list experiment").out.splitlines()]
+    assert lines.index("a first look:") < lines.index("first_look") < lines.index("the papers:")
+    assert lines.index("our own studies:") < lines.index("labs")
+    assert set(choices("experiment")) <= set(lines)

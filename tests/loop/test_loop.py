@@ -153,4 +153,4 @@ def test_a_run_that_equals_an_earlier_line_counts_as_a_replicate(out):
     for budget in range(1, 4):
         learner = Campaign(space, known, minimize="y") if out else learner
         learner.run(measure, budget if out else 1, out=out)
-    assert 8 in seen and len(learner.measurements.measured) == 24
+    assert seen.count(8) == 1 and len(learner.measurements.measured) == 24

@@ -106,6 +106,11 @@ def test_a_goal_on_percentages_is_asked_about(goal):
         opened(line.format(0.9))
     problem, _ = opened(line.format(90))
     assert "90" in f"{problem.goals} {problem.bounds}"
+    problem, _ = opened(line.format("0.9%"))
+    assert "0.9" in f"{problem.goals} {problem.bounds}"
+    Path("t.csv").write_text("load,sag\n1,0.35\n2,0.85\n3,\n")
+    with pytest.raises(DalError, match=r"write 0\.9 if they are shares"):
+        opened(line.format("90%"))
 
 
 @pytest.mark.parametrize(

@@ -182,9 +182,9 @@ def test_what_a_gpu_allows_is_not_flagged():
 @pytest.mark.parametrize(
     ("name", "planted", "message"),
     [
-        ("surrogates.sketch.gaussian_matrix", lambda _, *size: torch.randn(size[:2]), MIXED),
+        ("nets.sketch.gaussian_matrix", lambda _, *size: torch.randn(size[:2]), MIXED),
         (
-            "surrogates.sketch.gaussian_matrix",
+            "nets.sketch.gaussian_matrix",
             lambda _, *size: torch.randn(size[:2], device=size[2], generator=torch.Generator()),
             GENERATOR,
         ),

@@ -65,7 +65,7 @@ def test_a_value_to_match_follows_the_last_equals_sign(text):
         ({"match": {"pH": math.nan}}, "not a number"),
         ({"match": "a=1", "require": "a > 2"}, "breaks the limit"),
         ({"require": "purity"}, "in quotes"),
-        ({"require": "purity >= 95%"}, "no unit or %"),
+        ({"require": "purity >= 95 g"}, "no unit"),
         ({"require": "pH = 7"}, "--match"),
         ({"require": "a > b"}, "with a number"),
         ({"require": "a > 1 and b < 2"}, "repeat --require"),

@@ -10,11 +10,11 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from dal.features.schema import Schema
 from dal.surrogates.gp import kernel as shapes
-from dal.surrogates.kernel_inputs import KernelInputs
 from dal.surrogates.gp.likelihood import Batch, Hyperparameters, Likelihood
 from dal.surrogates.gp.mixture import LabelWarp, Mixture, MixturePosterior
 from dal.surrogates.gp.priors import Prior, Recipe
 from dal.surrogates.gp.surrogate import fit_gps
+from dal.surrogates.kernel_inputs import KernelInputs
 from dal.surrogates.protocol import Domain, TrainingSet
 
 CPU = torch.device("cpu")
@@ -126,3 +126,16 @@ def test_a_stack_changes_no_fit():
     other = replace(data.subset(np.arange(20), 1), labels=domain.x[:20, 0])
     alone, stacked = fit_gps([data])[0], fit_gps([other, data])[1]
     np.testing.assert_allclose(alone.predict(domain.x), stacked.predict(domain.x), atol=1e-5)
+
+
+def test_an_outlier_joins_as_a_label_with_its_own_noise():
+    domain = cube()
+    x, labels = domain.x[:21], np.sin(3 * domain.x[:21]).sum(1) + np.cos(9.0 * np.arange(21)) / 20
+    (model,) = fit_gps([TrainingSet(domain, x[:20], labels[:20])])
+    mixture = model.mixture.with_outlier(x[20:], labels[20:] + 5)
+    covariance = torch.linalg.inv(mixture.root.mT @ mixture.root)
+    noise = covariance - mixture.cross(x, mixture.embed(x))
+    np.testing.assert_allclose(noise, noise.diagonal(0, 1, 2).diag_embed(), atol=1e-6)
+    np.testing.assert_allclose(noise[:, 0, 0], mixture.noise[:, 0], rtol=1e-3)
+    latent = mixture._latent(np.r_[model.transform(labels[:20]), labels[20] + 5])
+    np.testing.assert_allclose((covariance @ mixture.alpha[..., None])[..., 0], latent, atol=1e-6)

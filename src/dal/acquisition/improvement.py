@@ -24,7 +24,6 @@ MOST_INCUMBENTS = 64
 REFERENCE_QUANTILE = 0.25  # of the predictions: a trade-off counts above this in every objective
 PLAUSIBLE = 0.12  # a row with less chance to keep the limits comes after all that have more
 POWER = 1
-LATENT = True
 EXACT = 1e-3  # of the labels' variance: a result with less noise needs no replicate
 LITTLE = 0.02
 TAIL = 5.0
@@ -42,7 +41,7 @@ class NoisyImprovement:
             round_.domain, round_.measured, round_.failed, round_.seed
         )
         self.transform, self.direction = Transform(), 1
-        if len(goals.objectives) == 1 and goals.sense(name := goals.targets[0]) and LATENT:
+        if len(goals.objectives) == 1 and goals.sense(name := goals.targets[0]):
             self.transform, self.direction = round_.surrogates[name].transform, goals.sense(name)
         self._set_reference(round_)
         random = np.random.default_rng(derive(round_.seed, "directions"))
@@ -83,7 +82,9 @@ class NoisyImprovement:
         x = round_.measured[~self.goals.breaks_a_limit(round_.measured_columns)]
         if not len(x):
             return x
+        # These rows are no anchors yet, so their samples rise and fall together until shuffled.
         utilities = self.utilities(self.draws.at(x).samples())
+        utilities = np.random.default_rng(round_.seed).permuted(utilities, axis=1)
         wins = np.bincount(utilities.argmax(0)[utilities.max(0) > 0], minlength=len(x))
         return x[np.argsort(-wins, kind="stable")[: min(MOST_INCUMBENTS, np.count_nonzero(wins))]]
 

@@ -48,7 +48,7 @@ def _near_copies(lab: Lab, batch: pd.DataFrame) -> int:
 def _check_batch(
     lab: Lab, batch: pd.DataFrame, readings: pd.DataFrame, before: pd.DataFrame
 ) -> Line:
-    """What a batch's columns said, beside what came true. `before` are the rows measured earlier."""
+    """What a batch's columns said, beside what came true. `before` were measured earlier."""
     ours, theirs = lab.utilities(batch), lab.utilities(before)
     wins = np.isfinite(ours).all(1) & (ours[:, None] > theirs).any(2).all(1)
     has_chance = batch["chance"].notna().to_numpy()

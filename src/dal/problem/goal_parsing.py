@@ -64,7 +64,7 @@ def parse_bounds(texts: Sequence[str]) -> dict[str, tuple[float, float]]:
 
 def _number(text: str) -> float | None:
     try:
-        number = float(text.replace("\N{MINUS SIGN}", "-"))
+        number = float(text.replace("\N{MINUS SIGN}", "-").strip().removesuffix("%"))
     except ValueError:
         return None
     return number if math.isfinite(number) else None
@@ -74,7 +74,7 @@ def _required_number(text: str, where: str) -> float:
     if (number := _number(text)) is None:
         raise SettingError(
             f"In {where}, {text!r} is not a number. Write one as in 95 or 0.5: with a decimal "
-            "point, and with no unit or % sign."
+            "point, and with no unit."
         )
     return number
 

@@ -71,19 +71,23 @@ class Range:
     def whole(self) -> bool:
         return self.step > 0 and _are_whole(self.low, self.step, self.high)
 
+    @property
+    def _shift(self) -> float:
+        """Is added before a logarithm, lest a coarse first step take most of the range."""
+        return max(0.0, self.step - self.low)
+
     def _scaled(self, values: Any) -> Any:
-        return np.log(values) if self.log else values
+        return np.log(values + self._shift) if self.log else values
 
     def _ends(self) -> tuple[float, float]:
         """Half a step wider, so that the end values are as likely as the others."""
-        below = min(self.step, self.low) if self.log else self.step
-        return self._scaled(self.low - below / 2), self._scaled(self.high + self.step / 2)
+        return self._scaled(self.low - self.step / 2), self._scaled(self.high + self.step / 2)
 
     def at(self, shares: np.ndarray) -> np.ndarray:
         """The values at these shares of the range. Those beyond it give its ends."""
         start, end = self._ends()
         values = start + shares.clip(0, 1) * (end - start)
-        return (np.exp(values) if self.log else values).clip(self.low, self.high)
+        return (np.exp(values) - self._shift if self.log else values).clip(self.low, self.high)
 
     def shares(self, values: np.ndarray) -> np.ndarray:
         start, end = self._ends()

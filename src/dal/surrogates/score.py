@@ -10,6 +10,7 @@ from dal.surrogates.protocol import Surrogate, TrainingSet
 from dal.surrogates.validation import cross_validate, replicate_groups
 
 SCORED_ROWS = 5000
+PRIOR_ROWS = 4  # with the labels' own share, added to those of each predicted class
 LEAST_REPLICATES = 3  # degrees of freedom, for an estimate of the noise
 MANY_LABELS = 500  # from here on, the trial on half the labels has two folds in place of four
 
@@ -56,12 +57,15 @@ def _guess_error(surrogate: Surrogate, x: np.ndarray) -> float:
     """The error on rows `x` of the labels' mean, or of their commonest class.
 
     Chosen rows are no fair sample, so the labels' own spread would mislead. A label is regressed on
-    its held-out prediction, and that line is applied to the predictions for `x`.
+    its held-out prediction, and that relation is applied to the predictions for `x`.
     """
     labels, predicted = _inliers(surrogate, surrogate.data.labels), surrogate.predict(x)
     if surrogate.data.task == "classification":
-        commonest = np.unique(labels, return_counts=True)[1].argmax()
-        return float(1 - predicted[:, commonest].mean())
+        classes, counts = np.unique(labels, return_counts=True)
+        is_commonest, guessed = labels == classes[counts.argmax()], surrogate.held_out.argmax(1)
+        hits, rows = (np.bincount(guessed, own, len(classes)) for own in (is_commonest, None))
+        shares = (hits + PRIOR_ROWS * is_commonest.mean()) / (rows + PRIOR_ROWS)
+        return float(1 - shares[predicted.argmax(1)].mean())
     centred, held_out = (
         labels - labels.mean(),
         _inliers(surrogate, surrogate.held_out) - labels.mean(),
