@@ -17,6 +17,8 @@ import pytest
 from hypothesis import settings
 
 from dal.cli.main import main
+from dal.measurements.opening import open_measurements
+from dal.settings import DatasetSettings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -98,6 +100,12 @@ def spawn(line, *words, **options):
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )
+
+
+def read_measurements(sources, targets, space=None):
+    sources = sources if isinstance(sources, list) else [sources]
+    candidates, *more = [space, *sources] if space else sources
+    return open_measurements(candidates, more, DatasetSettings(target=targets))[2]
 
 
 def without_times(folder):

@@ -84,7 +84,19 @@ def test_every_public_name_has_an_example_that_runs(name):
 
 @pytest.mark.parametrize(
     "verb",
-    ["suggest", "loop", "explain", "fit", "predict", "export", "synth", "run", "report", "list"],
+    [
+        "suggest",
+        "loop",
+        "best",
+        "explain",
+        "fit",
+        "predict",
+        "export",
+        "synth",
+        "run",
+        "report",
+        "list",
+    ],
 )
 def test_help_fits_a_screen_and_opens_with_an_example(verb, dal):
     lines = dal(f"{verb} --help").out.splitlines()

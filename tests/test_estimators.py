@@ -57,7 +57,7 @@ def test_intervals_cover_nine_in_ten_and_widen_with_the_errors(chosen):
 
 
 def test_a_mistyped_setting_is_named():
-    with pytest.raises(dal.DalError, match="Did you mean 'model.dropout'"):
+    with pytest.raises(dal.DalError, match=r"Did you mean 'model\.dropout'"):
         dal.DropoutRegressor(settings={"model": {"droput": 0}}).fit(np.eye(4), np.arange(4))
 
 

@@ -32,7 +32,7 @@ def test_flags_keywords_and_keys_state_one_problem():
         "ignore": "note",
     }
     stated = [
-        options.files_and_settings(options.parsed(parser, ["t.csv", *words]))[1]
+        options.sources(options.parsed(parser, ["t.csv", *words])).settings
         for words in (flags, keys)
     ]
     stated.append(composed(keys))

@@ -21,6 +21,7 @@ from dal.errors import DataError, SettingError
 from dal.features.matching import read_inputs
 from dal.measurements.measurements import Measurements
 from dal.nets.device import neutral_torch
+from dal.problem.campaign_file import Sources, gather
 from dal.report.summary import how_chosen
 from dal.settings import RunSettings, changed
 from dal.surrogates.protocol import FEWEST_LABELS, Surrogate
@@ -28,10 +29,18 @@ from dal.surrogates.score import score
 from dal.tables.table import Source
 
 if TYPE_CHECKING:
+    from dal.analysis.recipe import Recipe
     from dal.models.saved import SavedModel
     from dal.problem.space import SearchSpace
 
 MOST_ROWS = 100_000  # in a batch
+
+
+def _checked_count(count: int) -> int:
+    whole = isinstance(count, int | np.integer) and not isinstance(count, bool)
+    if not (whole and 0 < count <= MOST_ROWS):
+        raise SettingError(f"count must be from 1 to {MOST_ROWS:,} rows, not {count!r}.")
+    return count
 
 
 class Campaign:
@@ -39,7 +48,7 @@ class Campaign:
 
     Args:
         table: the candidates, as a data frame or the path of a table, with any results filled in;
-            or a `dal.SearchSpace`, or the path of its YAML file.
+            or a `dal.SearchSpace`, or the path of a campaign file.
         *more: batches that came back, and other measurements.
         seed: fixes all that is random. By default 0.
         strategy: a name from `dal list strategy`, `module:name`, or a `dal.Strategy`.
@@ -48,7 +57,8 @@ class Campaign:
         **problem: any flag of `dal suggest` that describes the problem, each with one item or a
             list. `target` is learned everywhere. `maximize` and `minimize` take columns or
             formulas, and several give the best trade-offs. Others are `match={"pH": 7}`,
-            `require="purity >= 95"`, `bounds={"yield": (0, 100)}` and `ignore="note"`.
+            `require="purity >= 95"`, `bounds={"yield": (0, 100)}`, `given={"lot": "B"}`,
+            `shared="heat"`, `noise={"yield": "sd"}` and `descriptors={"ligand": frame}`.
 
     Example:
         >>> table = pd.DataFrame({"heat": range(20, 90)})
@@ -62,7 +72,7 @@ class Campaign:
 
     def __init__(
         self,
-        table: "Source | SearchSpace",
+        table: "Source | SearchSpace | Sources",
         *more: Source,
         seed: int | None = None,
         strategy: str | Strategy | None = None,
@@ -78,9 +88,8 @@ class Campaign:
         settings = changed(settings, stated if seed is None else stated | {"seed": seed})
         self.progress = progress
         with display.shown(progress), neutral_torch():
-            self.state = CampaignState.open(
-                table, more, settings, strategy or settings.strategy.name
-            )
+            sources = gather(table, more, settings)
+            self.state = CampaignState.open(sources, strategy or settings.strategy.name)
 
     @contextmanager
     def _fitted(self) -> Iterator[CampaignState]:
@@ -125,18 +134,20 @@ class Campaign:
 
     def suggest_cells(self, count: int | None = None) -> tuple[pd.DataFrame, str]:
         """As `suggest`, with each cell spelt as the user's file has it, and how it was chosen."""
-        whole = isinstance(count, int | np.integer) and not isinstance(count, bool)
-        if count is not None and not (whole and 0 < count <= MOST_ROWS):
-            raise SettingError(f"count must be from 1 to {MOST_ROWS:,} rows, not {count!r}.")
+        if count is not None:
+            self.state.check_shared(_checked_count(count))
         with self._fitted() as state:
             batch = state.next_batch(count)
-            rows = state.space.as_written(batch.rows) if state.space else batch.rows
-            cells = self.measurements.batch(rows, reasons(state.round(), self.targets, batch.x))
+            cells = self._as_batch(batch.rows, batch.x)
         self._keep(self.measurements.with_pending(batch.rows))
         used = batch.strategy
         return cells, how_chosen(
             state.settings.strategy.name if isinstance(used, Strategy) else used
         )
+
+    def _as_batch(self, rows: np.ndarray | pd.DataFrame, x: np.ndarray) -> pd.DataFrame:
+        added = reasons(self.state.round(), self.targets, x)
+        return self.measurements.batch(self.state.as_written(rows, x), added)
 
     def add(self, rows: Source) -> None:
         """Take in results.
@@ -219,6 +230,52 @@ class Campaign:
         with self._fitted() as state:
             return best_table(state, count)
 
+    def recipe(self) -> "Recipe":
+        """What `recommend` and `confirm` are made from, and `dal best` prints."""
+        from dal.analysis.recipe import find_recipe
+
+        with self._fitted() as state:
+            return find_recipe(state)
+
+    def recommend(self) -> pd.DataFrame:
+        """The recipe to use: the row that the model expects to be best, measured or not.
+
+        Returns:
+            One row: the inputs, `prediction`, `uncertainty`, the `chance` to keep the limits, and
+            the `runs` that it has had. Then each input's window, within which the result stays near
+            it: `NAME_low` and `NAME_high` for a number, and `NAME_levels` for any other.
+
+        >>> known = pd.DataFrame({"heat": range(20, 91, 10)}).eval("rate = -(heat - 54) ** 2")
+        >>> space = dal.SearchSpace({"heat": {"min": 20, "max": 90, "step": 1}})
+        >>> dal.Campaign(space, known, maximize="rate").recommend()["heat"].tolist()
+        [54]
+        """
+        return self.recipe().table
+
+    def confirm(self, count: int = 4) -> pd.DataFrame:
+        """A batch that checks the recipe: replicates of it, and the ends of its tightest windows.
+
+        Args:
+            count: how many rows. They are pending until `add` brings their results.
+
+        Returns:
+            A table like that of `suggest`.
+
+        >>> known = pd.DataFrame({"heat": range(20, 91, 10)}).eval("rate = -(heat - 54) ** 2")
+        >>> space = dal.SearchSpace({"heat": {"min": 20, "max": 90, "step": 1}})
+        >>> dal.Campaign(space, known, maximize="rate").confirm(4)["heat"].tolist()[:2]
+        [54, 54]
+        """
+        return self.measurements.typed(self.confirm_cells(self.recipe(), count))
+
+    def confirm_cells(self, recipe: "Recipe", count: int) -> pd.DataFrame:
+        """As `confirm`, with each cell spelt as the user's file has it."""
+        rows, x = recipe.checks(_checked_count(count))
+        with self._fitted():
+            cells = self._as_batch(rows, x)
+        self._keep(self.measurements.with_pending(rows))
+        return cells
+
     def describe(self) -> str:
         """Where the campaign stands.
 
@@ -292,8 +349,9 @@ class Campaign:
                 makes a failed row.
             budget: the number of runs.
             batch: the rows that are chosen, or under way, at once.
-            **options: `executor`, any from `concurrent.futures`, and `out`, a file to keep the
-                results in and to go on from.
+            **options: `executor`, any from `concurrent.futures`; `out`, a file to keep the results
+                in and to go on from; `until`, such as `"yield >= 95"`, a result to stop at; and
+                `patience`, to stop after so many runs with no gain.
 
         Returns:
             The runs: their inputs, targets and `status`, and then the function's other outputs.

@@ -1,10 +1,7 @@
 """The state of a user's campaign, whose rows come from files or data frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,65 +9,154 @@ import pandas as pd
 from dal.acquisition.protocol import Candidates
 from dal.acquisition.ranges import Ranges
 from dal.active.strategies import Strategy, find_strategy, needs
-from dal.errors import UsedUpError
+from dal.errors import SettingError, UsedUpError
+from dal.features.described import described, periods_of, read_descriptors
 from dal.features.schema import Schema
-from dal.measurements.measurements import Measurements
-from dal.measurements.opening import as_space, open_measurements
+from dal.measurements.earlier import find_given, in_words
+from dal.measurements.measurements import FAILED, Measurements
+from dal.measurements.opening import open_measurements
 from dal.nets.device import pick_device
+from dal.problem.campaign_file import Sources
+from dal.problem.coding import Coding
+from dal.problem.given import Given
+from dal.problem.problem import Problem
 from dal.problem.space import SearchSpace
+from dal.problem.space_inputs import tidy
 from dal.progress import notice
 from dal.seeds import derive
-from dal.settings import RunSettings
 from dal.state import Batch, Labels, Rows, Seeds, State, choose
 from dal.surrogates.fitting import check_surrogate, fit_surrogates
-from dal.surrogates.protocol import Domain, Surrogate, TrainingSet
+from dal.surrogates.protocol import FEWEST_LABELS, Domain, Surrogate, TrainingSet
 from dal.surrogates.validation import replicate_groups
-from dal.tables.table import Source
+from dal.tables.table import Table
 from dal.words import quoted_list
 
 SPACE_SAMPLE = 1024
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CampaignState(State):
-    """A `State` that knows where its rows came from. For a `space`, `sample` holds rows of it."""
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What stays the same while measurements come in. For a `space`, `sample` holds rows of it."""
 
-    measurements: Measurements
+    problem: Problem
     space: SearchSpace | None
     sample: pd.DataFrame | None
+    descriptors: Mapping[str, Table]
+    device: str
+
+    def domain(self, known: Measurements) -> Domain:
+        """A table's rows, or a space's sample and then the rows that were tried."""
+        rows, space = known.inputs, self.space
+        if self.sample is not None:
+            tried = _tried(known)
+            rows = pd.concat([self.sample, tried], ignore_index=True) if len(tried) else self.sample
+        periods = periods_of(self.problem.stated) | (space.periods if space else {})
+        schema = described(Schema.fit(rows, known.molecules), rows, self.descriptors, periods)
+        domain = Domain(schema, schema.matrix(rows), pick_device(self.device))
+        if not space:
+            return domain
+        names = [*space.scope.computed, *self.problem.known]
+        computed = {name: Coding(space, schema).function(name) for name in names}
+        return replace(domain, linear=space.linear, computed=computed)
+
+    def rows(self, known: Measurements, domain: Domain) -> Rows:
+        x = domain.x if self.sample is None else domain.schema.matrix(known.inputs)
+        labels = {
+            name: Labels(*known.labels(name), task, *known.qualifiers_of(name))
+            for name, task in known.tasks.items()
+        }
+        rows = Rows(x, labels, known.measured, known.candidates, known.pending, known.failed)
+        if known.table:  # its rows that had no result stay the candidates when batches bring one
+            own = x[: len(known.table.sheet.cells)]
+            done = np.isin(np.arange(len(x)), known.measured) | (known.states == FAILED)
+            candidates = own[~(done & (known.sources == 0))[: len(own)]]
+        else:
+            own = candidates = domain.x[: len(domain.x) - len(_tried(known))]
+        given = find_given(self.problem, domain.schema, candidates, x[known.measured], own)
+        return rows.within(given, self.problem, domain)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CampaignState(State):
+    """A `State` that knows where its rows came from."""
+
+    measurements: Measurements
+    setup: Setup
 
     @classmethod
-    def open(
-        cls, table: Any, more: Sequence[Source], settings: RunSettings, strategy: str | Strategy
-    ) -> "CampaignState":
+    def open(cls, sources: Sources, strategy: str | Strategy) -> "CampaignState":
         """Read a table or a search space, and any further measurements."""
+        settings = sources.settings
         check_surrogate(settings)
-        folders = [Path(table).expanduser().parent] if isinstance(table, str | PathLike) else []
-        strategy, space = find_strategy(strategy, folders), as_space(table)
+        strategy = find_strategy(strategy, sources.folders)
+        problem, space, known = open_measurements(
+            sources.candidates, sources.more, settings.dataset
+        )
         sample = space.sample(SPACE_SAMPLE, derive(settings.seed, "domain")) if space else None
-        sources, molecules = (more, space.molecules) if space else ([table, *more], [])
-        problem, measurements = open_measurements(sources, settings.dataset, sample, molecules)
-        domain = _domain(measurements, space, sample, settings.device)
-        rows = _rows(measurements, domain, sample)
+        descriptors = read_descriptors(settings.dataset)
+        setup = Setup(problem, space, sample, descriptors, settings.device)
+        domain = setup.domain(known)
+        rows = setup.rows(known, domain)
         parts = problem, settings, strategy, domain, rows, Seeds.of(settings.seed, rows)
-        return cls(*parts, measurements=measurements, space=space, sample=sample)
+        return cls(*parts, measurements=known, setup=setup)._announced(Given())
+
+    def _announced(self, before: Given) -> "CampaignState":
+        """Itself, after a notice if it has newly taken an input as given."""
+        given = self.rows.given
+        if given.columns not in ((), before.columns) and not self.problem.given:
+            notice(
+                f"All candidates have {in_words(given, self.domain.schema)}, so that is taken as "
+                "given, and rows with other values as earlier campaigns. They are learned from, "
+                "but none of them is named best. To count all rows alike, add --given none."
+            )
+        return self
+
+    @property
+    def space(self) -> SearchSpace | None:
+        return self.setup.space
 
     def with_measurements(self, new: Measurements) -> "CampaignState":
         """The next state. It keeps the domain and each surrogate that `new` leaves as it was."""
         old = self.measurements
-        same = old.inputs is new.inputs if self.sample is None else _tried(old).equals(_tried(new))
-        domain = (
-            self.domain if same else _domain(new, self.space, self.sample, self.settings.device)
-        )
-        rows = _rows(new, domain, self.sample)
+        same = _tried(old).equals(_tried(new)) if self.space else old.inputs is new.inputs
+        domain = self.domain if same else self.setup.domain(new)
+        rows = self.setup.rows(new, domain)
         seeds = Seeds.of(self.settings.seed, rows)
         state = replace(self, measurements=new, domain=domain, rows=rows, seeds=seeds)
         kept = {k: own for k, own in self.surrogates.items() if _same(own.data, state.training[k])}
-        return replace(state, surrogates=kept)
+        return replace(state, surrogates=kept)._announced(self.rows.given)
 
     @property
     def untried(self) -> np.ndarray:
-        return super().untried if self.sample is None else self.domain.x[: len(self.sample)]
+        sample = self.setup.sample
+        return super().untried if sample is None else self.domain.x[: len(sample)]
+
+    @property
+    def goal_columns(self) -> pd.DataFrame:
+        """Every row's results, and the known columns that the goals name."""
+        known = self.domain.known(self.problem.goals.inputs, self.rows.x)
+        return self.measurements.results.assign(**known)
+
+    def as_written(
+        self, rows: np.ndarray | pd.DataFrame, x: np.ndarray
+    ) -> np.ndarray | pd.DataFrame:
+        """Chosen rows as a batch shows them. Those of a space get its computed columns."""
+        if not (self.space and isinstance(rows, pd.DataFrame)):
+            return rows
+        computed = self.domain.known(self.space.scope.computed, x)
+        return self.space.as_written(rows).assign(**{k: tidy(v, 6) for k, v in computed.items()})
+
+    def check_shared(self, count: int) -> None:
+        """Refuse a batch for which too few of a table's candidates share their values."""
+        for name, most in self.problem.shared.items():
+            cells = self.rows.x[self.rows.untried, self.domain.schema.names.index(name)]
+            room = np.sort(np.unique(cells, return_counts=True)[1])[-most:].sum()
+            if room < min(count, len(cells)):
+                values = "one value" if most == 1 else f"{most} values"
+                raise SettingError(
+                    f"No more than {room:,} of the candidates have {values} of {name!r}, so a "
+                    f"batch of {count:,} cannot share it. Ask for {room:,} rows, or add candidates."
+                )
 
     def candidates(self) -> Candidates:
         if self.space is None:
@@ -89,13 +175,19 @@ class CampaignState(State):
             notice(f"The batch is short: only {found:,} new rows were found that {reason}.")
         elif self.space and not found:
             raise UsedUpError("The search space is used up: every row was tried. Widen it.")
+        elif not found and len(self.measurements.candidates):
+            raise UsedUpError(
+                f"No untried row has the given values, and keeps the limits that are known "
+                f"beforehand. {len(self.measurements.candidates):,} others are left."
+            )
         elif not found:
             raise UsedUpError(
                 f"No candidate is left: every row has its {quoted_list(self.problem.targets)}, or "
                 "is pending or failed. Add rows with that cell empty."
             )
         elif found < (count or 0):
-            notice(f"Only {found:,} untried rows are left, and then all are used up.")
+            ending = "with the shared values" if self.problem.shared else "and then all are used up"
+            notice(f"Only {found:,} untried rows are left, {ending}.")
         if self.space:
             self._name_replicates(batch)
         return batch
@@ -109,10 +201,14 @@ class CampaignState(State):
                 notice(f"The row of rank {rank} is a replicate, to confirm the reading on {place}.")
 
     def final_surrogate(self, name: str) -> Surrogate:
-        """The surrogate to save. One that was fitted for a goal is refitted for accuracy."""
-        data = self.training[name]
-        if name in self.surrogates and not data.direction:
+        """The surrogate to save. One that was fitted for a goal is refitted for accuracy, and a
+        given input becomes an ordinary one."""
+        if name in self.surrogates and not (self.training[name].direction or self.rows.given):
             return self.surrogates[name]
+        data = replace(self.training[name], given=Given())
+        if self.training[name].is_current.sum() < FEWEST_LABELS <= len(data):
+            campaign = in_words(self.rows.given, self.domain.schema)
+            notice(f"Hardly any {name!r} was measured at {campaign}. Do not trust the model there.")
         network = needs(self.strategy) == "network"
         return fit_surrogates([data], self.settings, needs_network=network, final=True)[0]
 
@@ -121,24 +217,7 @@ def _tried(measurements: Measurements) -> pd.DataFrame:
     return measurements.inputs.iloc[np.union1d(measurements.measured, measurements.failed)]
 
 
-def _domain(
-    measurements: Measurements, space: SearchSpace | None, sample: pd.DataFrame | None, device: str
-) -> Domain:
-    """A table's rows, or a space's sample and then the rows that were tried."""
-    rows, schema = measurements.inputs, measurements.schema
-    if sample is not None:
-        tried = _tried(measurements)
-        rows = pd.concat([sample, tried], ignore_index=True) if len(tried) else sample
-        schema = Schema.fit(rows, measurements.molecules)
-    return Domain(schema, schema.matrix(rows), pick_device(device), space.linear if space else ())
-
-
-def _rows(known: Measurements, domain: Domain, sample: pd.DataFrame | None) -> Rows:
-    x = domain.x if sample is None else domain.schema.matrix(known.inputs)
-    labels = {name: Labels(*known.labels(name), task) for name, task in known.tasks.items()}
-    return Rows(x, labels, known.measured, known.candidates, known.pending, known.failed)
-
-
 def _same(first: TrainingSet, second: TrainingSet) -> bool:
     alike = first.domain is second.domain and np.array_equal(first.labels, second.labels)
-    return alike and first.task == second.task and np.array_equal(first.x, second.x, equal_nan=True)
+    alike = alike and (first.task, first.given) == (second.task, second.given)
+    return alike and np.array_equal(first.x, second.x, equal_nan=True)

@@ -50,7 +50,8 @@ class Flag:
     """How a key of `DatasetSettings` is spelt on the command line.
 
     Attributes:
-        group: "goals", "columns" or "files". `predict` takes only the last, and `synth` no goals.
+        group: "goals", "bench", "columns" or "files". `synth` takes only the last two, and
+            `predict` the last.
         name: The flag without its dashes, where that is not the key.
         choices: The values allowed, if they are few.
         pairs: Whether it holds NAME=VALUE texts, which Python may give as a dict.
@@ -89,6 +90,11 @@ class DatasetSettings:
     match: list[str] = _many("goals", "COL=VALUE", "come near to a value", pairs=True)
     require: list[str] = _many("goals", "LIMIT", 'a limit on a result: "purity >= 95"')
     bounds: list[str] = _many("goals", "COL=LOW:HIGH", "the values it can take", pairs=True)
+    given: list[str] = _many("bench", "COL[=VALUE]", "an input that you do not choose", pairs=True)
+    shared: list[str] = _many("bench", "COL[=N]", "one value, or N, in a batch", pairs=True)
+    noise: list[str] = _many("bench", "RESULT=COL", "known standard deviations", pairs=True)
+    descriptors: list[str] = _many("bench", "COL=FILE", "numbers for each level", pairs=True)
+    periodic: list[str] = _many("bench", "COL=PERIOD", "such as angle=360", pairs=True)
     task: str = _one(
         "auto", "columns", "TASK", "%(choices)s", choices=("auto", "regression", "classification")
     )
@@ -129,6 +135,13 @@ class DatasetSettings:
     @property
     def targets(self) -> list[str]:
         return _checked("dataset.target", self.target, list[str])
+
+    def pairs(self, key: str) -> dict[str, str]:
+        """The NAME=VALUE texts of a flag, by name. A lone NAME has an empty value."""
+        found = (
+            re.fullmatch(r"(?s)\s*(?:`([^`]*)`|([^=]*))=?(.*)", own) for own in getattr(self, key)
+        )
+        return {(own[1] or own[2] or "").strip(): own[3].strip() for own in found if own}
 
     def stating(self, keywords: Mapping[str, Any]) -> "DatasetSettings":
         """A copy with these flags or keywords. What they list is added to what is listed here."""
@@ -235,11 +248,15 @@ class ActiveSettings:
     coverage: bool = False
     estimates: bool = False
     fit_sizes: bool = False
+    earlier_campaigns: int = 3
+    earlier_rows: int = 30
+    earlier_shuffled: bool = False
 
     def __post_init__(self) -> None:
         for key in ("initial", "pool", "test", *(() if self.batch == "auto" else ["batch"])):
             _size(f"active.{key}", getattr(self, key))
-        within("active.rounds", self.rounds, 0)
+        for key in ("rounds", "earlier_campaigns", "earlier_rows"):
+            within(f"active.{key}", getattr(self, key), 0)
         within("active.falloff", self.falloff, 0, 1)
         within("active.max_labels", self.max_labels, 2)
         within("active.target_error", self.target_error, 0)
@@ -381,9 +398,12 @@ _types_of: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def _as_pairs(pairs: Mapping[Any, Any]) -> list[str]:
-    """{"pH": 7} as "`pH`=7", and {"yield": (0, None)} as "`yield`=0:"."""
+    """{"pH": 7} as "`pH`=7", and {"yield": (0, None)} as "`yield`=0:". A data frame becomes CSV."""
 
     def text(value: Any) -> str:
+        if hasattr(value, "columns"):
+            has_levels = value.index.name is not None or value.index.dtype.kind not in "iu"
+            return value.to_csv(index=has_levels, lineterminator="\n")
         ends = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
         return ":".join("" if end is None else str(end) for end in ends)
 

@@ -6,20 +6,23 @@ surrogates of many seeds and strategies are fitted in one stack.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from dal.acquisition.improvement import TYPICAL_ROWS
 from dal.acquisition.pool import Pool
-from dal.acquisition.protocol import Candidates, greedy_batch
+from dal.acquisition.protocol import Acquisition, Candidates, greedy_batch, values_of
 from dal.acquisition.round import Round
+from dal.acquisition.shared import batch_worth, with_shared_values
 from dal.active import stopping
 from dal.active.first_batch import first_batch
 from dal.active.selection import select_rows
 from dal.active.strategies import ACQUISITIONS, Strategy, needs, resolved
 from dal.errors import SettingError
+from dal.problem.given import Given
 from dal.problem.problem import Problem
 from dal.seeds import derive
 from dal.settings import RunSettings
@@ -30,16 +33,21 @@ _NONE = np.zeros(0, dtype=np.int64)
 
 
 class Labels(NamedTuple):
-    """One target's labels, with their rows' positions."""
+    """One target's labels, with their rows' positions. `TrainingSet` describes the rest."""
 
     rows: np.ndarray
     values: np.ndarray
     task: str = "regression"
+    sides: np.ndarray | None = None
+    errors: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Every known row, as `x`, and the positions of those in each condition."""
+    """Every known row, as `x`, and the positions of those in each condition.
+
+    `labels` include earlier campaigns, and the conditions are those of the current one.
+    """
 
     x: np.ndarray
     labels: Mapping[str, Labels]
@@ -47,6 +55,7 @@ class Rows:
     untried: np.ndarray
     pending: np.ndarray = field(default_factory=_NONE.copy)
     failed: np.ndarray = field(default_factory=_NONE.copy)
+    given: Given = field(default_factory=Given)
 
     @classmethod
     def revealed(
@@ -55,6 +64,18 @@ class Rows:
         """A replayed table. `results` are those of the `measured` rows alone."""
         labels = {name: Labels(measured, values, task) for name, values in results.items()}
         return cls(x, labels, measured, np.setdiff1d(np.arange(len(x)), measured))
+
+    def within(self, given: Given, problem: Problem, domain: Domain) -> "Rows":
+        """With the current campaign's rows alone, and no untried one that breaks a known limit."""
+        if not (given or problem.known_limits):
+            return self
+        conditions = self.measured, self.untried, self.pending, self.failed
+        measured, untried, pending, failed = (
+            rows[given.is_current(self.x[rows])] for rows in conditions
+        )
+        if limits := problem.known_limits:
+            untried = untried[limits.feasible(domain.known(limits.inputs, self.x[untried]))]
+        return Rows(self.x, self.labels, measured, untried, pending, failed, given)
 
 
 class Seeds(NamedTuple):
@@ -101,6 +122,9 @@ class State:
                 self.seeds.fit,
                 self.problem.goals.sense(name),
                 self.problem.bounds_of(name),
+                labels.sides,
+                labels.errors,
+                self.rows.given,
             )
             for name, labels in self.rows.labels.items()
         }
@@ -114,17 +138,32 @@ class State:
         """A fresh set to choose one batch from."""
         return Pool(self.domain, self.rows.x, self.rows.untried)
 
+    def _readings(self, name: str) -> np.ndarray:
+        """At the measured rows. A bound reads as the estimate, if that lies on its side of it."""
+        data, surrogate = self.training[name], self.surrogates.get(name)
+        values, bounded = data.labels.astype(float), data.censored
+        if data.sides is not None and bounded.any():
+            sides = data.sides[bounded]
+            ends = np.nextafter(values[bounded], sides * np.inf)
+            estimates = surrogate.predict(data.x[bounded]) if surrogate else ends
+            values[bounded] = sides * np.maximum(sides * ends, sides * estimates)
+        return pd.Series(values, self.rows.labels[name].rows).reindex(self.rows.measured).to_numpy()
+
     def round(self) -> Round:
         rows, goals = self.rows, self.problem.goals
-        readings = {
-            name: pd.Series(rows.labels[name].values, rows.labels[name].rows, float)
-            .reindex(rows.measured)
-            .to_numpy()
-            for name in goals.targets
-        }
-        known = rows.x[rows.measured], rows.x[rows.pending], rows.x[rows.failed]
-        seed = self.seeds.choice
-        return Round(self.domain, self.untried, *known, self.surrogates, seed, goals, readings)
+        readings = {name: self._readings(name) for name in goals.targets}
+        return Round(
+            self.domain,
+            self.untried,
+            rows.x[rows.measured],
+            rows.x[rows.pending],
+            rows.x[rows.failed],
+            self.surrogates,
+            self.seeds.choice,
+            goals,
+            readings,
+            rows.given,
+        )
 
     def fitted(self) -> Self:
         return fit([self])[0]
@@ -185,28 +224,73 @@ def choose(states: Sequence[State], count: int | None) -> list[Batch]:
 
 def _choose(state: State, count: int | None) -> Batch:
     round_, candidates = state.round(), state.candidates()
-    strategy: str | Strategy | None = resolved(state.strategy, round_)
-    if strategy in ACQUISITIONS and not round_.goals:
-        raise SettingError(f"strategy={strategy} needs a goal, such as --maximize COLUMN.")
-    has_model = bool(round_.modelled_goals if round_.goals else round_.surrogates)
-    automatic = stopping.goal_batch if round_.goals and has_model else stopping.look_ahead
+    chooser = _Chooser(state, round_)
+    automatic = stopping.goal_batch if round_.goals and chooser.has_model else stopping.look_ahead
     most = count or automatic(len(round_.known))
-    if has_model and isinstance(strategy, str) and strategy in ACQUISITIONS:
-        acquisition = ACQUISITIONS[strategy](round_)
-        doubtful = round_.measured[round_.surprising_hits]
-        points = greedy_batch(acquisition, candidates, most, doubtful)
-        return Batch(candidates.rows(points), candidates.x(points), strategy)
-
-    by_model = needs(state.strategy) != "inputs"
-    points = candidates.pool(most, with_faces=has_model and needs(state.strategy) == "posterior")
-    x, most = candidates.x(points), min(most, len(points))
-    if most and by_model and not has_model:
-        picks, strategy = first_batch(state.domain, x, round_.known, most, round_.seed), None
-        points = points[picks.rows.numpy()]
-    elif most:
-        round_ = replace(round_, candidates=x)
-        picks = select_rows(round_, state.strategy, state.settings.strategy, most)
-        if count is None and not round_.goals:
-            most = stopping.worth_taking(picks.values.numpy(), state.settings.active.falloff)
-        points = points[picks.rows.numpy()[:most]]
+    for name, values in state.problem.shared.items():
+        column = state.domain.schema.names.index(name)
+        worth, promising = partial(chooser.worth, column, most), chooser.promising(candidates)
+        candidates = with_shared_values(candidates, column, values, most, worth, promising)
+    if acquisition := chooser.acquisition():
+        points = greedy_batch(
+            acquisition, candidates, most, round_.measured[round_.surprising_hits]
+        )
+    else:
+        points, gains = chooser.selected(candidates, most)
+        if count is None and len(points) and not (round_.goals or chooser.explores):
+            points = points[: stopping.worth_taking(gains, state.settings.active.falloff)]
+    strategy = None if chooser.explores else chooser.strategy
     return Batch(candidates.rows(points), candidates.x(points), strategy)
+
+
+class _Chooser:
+    """A state's strategy in one round. It `explores` while the model that it needs is lacking."""
+
+    def __init__(self, state: State, round_: Round) -> None:
+        self.state, self.round, self.strategy = state, round_, resolved(state.strategy, round_)
+        if self.strategy in ACQUISITIONS and not round_.goals:
+            raise SettingError(f"strategy={self.strategy} needs a goal, such as --maximize COLUMN.")
+        self.has_model = bool(round_.modelled_goals if round_.goals else round_.surrogates)
+        self.explores = needs(state.strategy) != "inputs" and not self.has_model
+
+    def acquisition(self) -> Acquisition | None:
+        """A fresh one, if the strategy is an acquisition function and has a model."""
+        make = ACQUISITIONS.get(self.strategy) if isinstance(self.strategy, str) else None
+        return make(self.round) if make and self.has_model else None
+
+    def selected(self, candidates: Candidates, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The points that any other strategy picks, with their values."""
+        state, round_ = self.state, self.round
+        with_faces = self.has_model and needs(state.strategy) == "posterior"
+        points = candidates.pool(count, with_faces=with_faces)
+        x, count = candidates.x(points), min(count, len(points))
+        if not count:
+            return points, np.zeros(0)
+        if self.explores:
+            picks = first_batch(state.domain, x, round_.known, count, round_.seed)
+        else:
+            round_ = replace(round_, candidates=x)
+            picks = select_rows(round_, state.strategy, state.settings.strategy, count)
+        return points[picks.rows.numpy()], picks.values.numpy()
+
+    def promising(self, candidates: Candidates) -> np.ndarray:
+        """The rows that an acquisition function values most, as `x`, best first."""
+        if not (acquisition := self.acquisition()):
+            return self.round.candidates[:0]
+        x = candidates.x(candidates.shortlist(acquisition, 1))
+        return x[np.argsort(-values_of(acquisition, x), kind="stable")] if len(x) else x
+
+    def worth(self, column: int, count: int, candidates: Candidates) -> float:
+        """Of the batch that these candidates allow. With no model, it is how near every row comes
+        to a tried one in the shared `column`. A strategy that needs none takes any value."""
+        if acquisition := self.acquisition():
+            return batch_worth(acquisition, candidates, count)
+        if self.has_model and needs(self.state.strategy) != "inputs":
+            return float(self.selected(candidates, count)[1].sum())
+        values = np.unique(candidates.x(candidates.pool(count, with_faces=False))[:, column])
+        if not self.explores:
+            return derive(self.round.seed, *values.tolist())
+        tried = np.unique(np.r_[values, self.round.known[:, column]])
+        gaps = np.abs(self.round.typical(TYPICAL_ROWS)[:, [column]] - tried)
+        is_number = self.state.domain.schema.columns[column].ordered
+        return -float(np.nan_to_num(gaps if is_number else gaps > 0).min(1).mean())

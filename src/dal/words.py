@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+BOUND = "\\s*([<>]=?|[\u2264\u2265])\\s*"  # begins a censored result, such as >50
+
 
 def listed(names: Sequence[str], most: int = 4) -> str:
     """As in "a, b and c", or "a, b and 3 more"."""

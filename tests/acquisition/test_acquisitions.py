@@ -83,7 +83,7 @@ def test_noisy_improvement_equals_that_of_direct_samples(goals, many_normal_samp
     )
     scores = np.where(round_.goals.feasible(samples), scores, acquisition.reference)
     gains = (scores[len(known) + 1 :] - scores[: len(known) + 1].max(0)).clip(0) / acquisition.unit
-    expected = (gains**improvement.POWER).mean(1)
+    expected = gains.mean(1)
     found = np.exp(values_of(acquisition, round_.candidates))
     plausible = round_.goals.feasible(samples)[len(known) + 1 :].mean(1) > 0.15
     np.testing.assert_allclose(found[plausible], expected[plausible], atol=0.05 * expected.max())

@@ -8,10 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from conftest import designs, graded, partly
+from conftest import designs, graded, partly, read_measurements
 from dal.errors import DataError
-from dal.measurements.measurements import read_measurements
-from dal.settings import DatasetSettings
 
 QUICK = "train.steps=150 model.hidden=[32,32]"
 
@@ -40,7 +38,7 @@ def batch(suggest):
 
 
 def state(*names, table="t.csv"):
-    own = read_measurements([table, *names], ["yield"], DatasetSettings())
+    own = read_measurements([table, *names], ["yield"])
     rows, labels = own.labels("yield")
     return SimpleNamespace(
         labelled=rows, labels=labels, features=own.inputs, candidates=own.candidates

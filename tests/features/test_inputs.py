@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from conftest import read_measurements
 from dal.errors import DataError
-from dal.measurements.measurements import read_measurements
-from dal.settings import DatasetSettings
 
 LOAD = np.tile([2.5, 5, 7.5], 4)
 
 
 def inputs(columns, target="sag"):
-    return list(read_measurements(pd.DataFrame(columns), [target], DatasetSettings()).inputs)
+    return list(read_measurements(pd.DataFrame(columns), [target]).inputs)
 
 
 def first(count, values):

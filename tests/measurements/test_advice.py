@@ -19,8 +19,9 @@ TABLE = "kind,load,sag\noak,2,1.5\nash,4,2.5\noak,6,4.5\nash,8,5.5\n"
 def opened(line):
     parser = argparse.ArgumentParser()
     options.add_campaign(parser)
-    paths, settings = options.files_and_settings(options.parsed(parser, shlex.split(line)))
-    return open_measurements(paths, settings.dataset)
+    found = options.sources(options.parsed(parser, shlex.split(line)))
+    problem, _, known = open_measurements(found.candidates, found.more, found.settings.dataset)
+    return problem, known
 
 
 def offered(line, flag):

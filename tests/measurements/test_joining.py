@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dal.measurements.measurements import read_measurements
-from dal.settings import DatasetSettings
+from conftest import read_measurements
+from dal import SearchSpace
 
 TABLE = "load,sag\n1,2.5\n800,9.5\n3.4,\n250.4,\n"
-SPACE = pd.DataFrame({"load": [1.0, 800.0]})
+SPACE = SearchSpace({"load": {"min": 1, "max": 800}})
 
 
 def joined(*texts, like=None, target="sag"):
     names = [f"t{index}.csv" for index in range(len(texts))]
     for name, text in zip(names, texts, strict=True):
         Path(name).write_text(text)
-    return read_measurements(names, [target], DatasetSettings(), like=like)
+    return read_measurements(names, [target], space=like)
 
 
 @pytest.mark.parametrize(("row", "load"), [(2, 3), (3, 250)])
@@ -51,12 +51,14 @@ def test_a_late_second_result_completes_its_row():
         pd.DataFrame({"load": [1], "sag": [2.5], "day": "Mon"}),
         pd.DataFrame({"load": [1], "sag": [2.5], "mass": [7], "day": "Thu"}),
     ]
-    known = read_measurements(frames, ["sag", "mass"], DatasetSettings())
+    known = read_measurements(frames, ["sag", "mass"])
     assert len(known.measured) == 2 and known.results["mass"][0] == 7
 
 
 def test_a_pending_replicate_that_comes_back_the_same_counts():
-    known = joined("load,sag\n1,2.5\n5,3.5\n", like=SPACE).with_pending(SPACE[:1])
+    known = joined("load,sag\n1,2.5\n5,3.5\n", like=SPACE).with_pending(
+        pd.DataFrame({"load": [1.0]})
+    )
     known = known.add(pd.DataFrame({"load": [1], "sag": [2.5]}))
     assert known.results["sag"].tolist() == [2.5, 3.5, 2.5] and not len(known.pending)
 
@@ -65,7 +67,7 @@ def test_a_pending_replicate_that_comes_back_the_same_counts():
 def test_a_replicate_in_a_file_of_ours_counts_and_that_file_counts_once(ours):
     joined("load,sag\n1,2.5\n5,3.5\n", "load,sag," + ours.format("1,2.5"), like=SPACE)
     names = ["t0.csv", "t1.csv", "t1.csv"]
-    known = read_measurements(names, ["sag"], DatasetSettings(), like=SPACE)
+    known = read_measurements(names, ["sag"], space=SPACE)
     assert known.results["sag"].tolist() == [2.5, 3.5, 2.5]
 
 
@@ -90,4 +92,4 @@ def test_the_task_stays_the_same_as_labels_come_in(name, most, task):
     for count in (4, 13, 30):
         filled = table.assign(**{name: table[name][:count]})
         for sources in ([filled], [filled, table[count:]], [table[["load"]], table[:count]]):
-            assert read_measurements(sources, [name], DatasetSettings()).tasks == {name: task}
+            assert read_measurements(sources, [name]).tasks == {name: task}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import dal
-from dal.problem.parser import Formula, parse_constraint
+from dal.problem.parser import Formula, Scope, parse_constraint
 
 INPUTS = dal.SearchSpace({name: [-2, -1, 0, 1, 3] for name in "abc"}).inputs
 POINTS = np.array([*itertools.product([-2.0, -1, 0, 1, 3], repeat=3)])
@@ -41,7 +41,7 @@ def by_python(text):
 
 @given(CONDITIONS)
 def test_a_constraint_holds_where_python_says(text):
-    condition = parse_constraint(text, INPUTS)
+    condition = parse_constraint(text, Scope(INPUTS))
     assert condition.holds(POINTS).tolist() == by_python(text)
     assert (condition.negated().holds(POINTS) != condition.holds(POINTS)).all()
 

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy import stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from dal.features.schema import Schema
 from dal.surrogates.gp import kernel as shapes
+from dal.surrogates.gp.censoring import site
 from dal.surrogates.gp.likelihood import Batch, Hyperparameters, Likelihood
 from dal.surrogates.gp.mixture import LabelWarp, Mixture, MixturePosterior
 from dal.surrogates.gp.priors import Prior, Recipe
@@ -70,20 +72,33 @@ def test_likelihood_and_posterior_equal_scikit_learns(shape, nu):
     np.testing.assert_allclose(mixture.held_out(y, np.arange(3)).mean, without, atol=0.01)
 
 
-def test_the_gradient_equals_finite_differences():
+@pytest.mark.parametrize("coupled", [False, True])
+def test_the_gradient_equals_finite_differences(coupled):
     random = torch.Generator().manual_seed(0)
     units, labels = (torch.rand(1, 1, 12, *own, generator=random).double() for own in ([2], []))
     levels, present = torch.arange(12) % 3, (torch.arange(12) < 10).double()[None, None]
     batch = Batch(
         units, (levels == levels[:, None]).double()[None, None], labels * present, present
     )
-    prior = Prior(Recipe(), [Recipe().members], 2, 1, CPU)
+    if coupled:
+        tasks = torch.arange(12.0).double() // 4
+        batch = replace(batch, tasks=torch.stack([tasks, 0.5 + tasks, tasks > 0], -1)[None, None])
+    prior = Prior(Recipe(), [Recipe().members], 2, 1, CPU, coupled=coupled)
     theta = 0.4 * torch.randn(prior.zeros().shape, generator=random).double()
     hyper, pull_back = prior(theta)
     gradient = pull_back(Likelihood(hyper, batch).gradient())
     for index, step in enumerate(1e-4 * torch.eye(theta.shape[-1]).double()):
         ahead, behind = (Likelihood(prior(theta + s)[0], batch).loss for s in (step, -step))
         np.testing.assert_allclose(gradient[..., index], (ahead - behind) / 2e-4, 1e-3, 1e-3)
+
+
+@pytest.mark.parametrize(("bound", "side"), [(0.5, 1), (4.0, 1), (0.5, -1), (-3.0, -1)])
+def test_a_censored_label_gives_the_moments_of_a_truncated_normal(bound, side):
+    (label,), (added,) = site(*(np.array([own]) for own in (1.0, 4.0, bound, side)))
+    ends = sorted([(bound - 1) / 2, side * np.inf])
+    mean, variance = stats.truncnorm.stats(*ends, loc=1, scale=2)
+    assert 1 + 4 / (4 + added) * (label - 1) == pytest.approx(mean)
+    assert 4 - 16 / (4 + added) == pytest.approx(variance)
 
 
 def relative_error(domain, truth, labels):

@@ -8,9 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from conftest import read_measurements
 from dal.errors import DataError
-from dal.measurements.measurements import read_measurements
-from dal.settings import DatasetSettings
 from dal.tables.writing import write_like
 
 SEEDS = range(6)
@@ -72,7 +71,7 @@ def save(table, name="t.csv", separator=",", mark=".", quoting=csv.QUOTE_MINIMAL
 
 
 def joined(*names):
-    return read_measurements(names, ["sag"], DatasetSettings())
+    return read_measurements(names, ["sag"])
 
 
 def assert_holds(known, table):

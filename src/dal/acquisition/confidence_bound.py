@@ -11,6 +11,7 @@ from dal.surrogates.failures import log_success_weight
 
 BETA = 2.7
 INCUMBENTS = 5
+_NEEDS = "strategy=ucb needs one --maximize or --minimize, and no --require on a result."
 
 
 class UpperBound:
@@ -21,8 +22,10 @@ class UpperBound:
 
     def __init__(self, round_: Round) -> None:
         goals = round_.modelled_goals
-        if len(goals.objectives) != 1 or goals.limits or not goals.sense(goals.targets[0]):
-            raise SettingError("strategy=ucb needs one --maximize or --minimize, and no --require.")
+        if len(goals.objectives) != 1 or goals.on([]).limits != goals.limits:
+            raise SettingError(_NEEDS)
+        if not goals.sense(goals.targets[0]):
+            raise SettingError(_NEEDS)
         (name,) = goals.targets
         self.surrogate, self.direction = round_.surrogates[name], goals.sense(name)
         self.success = log_success_weight(
@@ -31,7 +34,8 @@ class UpperBound:
         self.under_way = np.concatenate([round_.pending, round_.failed])
         self.unit = self.surrogate.transform(self.surrogate.data.labels).std()
         means = self.direction * self.surrogate.latent(round_.measured).mean.cpu().numpy()
-        self.incumbents, self.best = round_.measured[np.argsort(-means)[:INCUMBENTS]], means.max()
+        self.incumbents = round_.measured[np.argsort(-means)[:INCUMBENTS]]
+        self.best = means.max() if len(means) else 0.0
 
     def to_confirm(self, value: float) -> np.ndarray:
         return self.incumbents[:0]

@@ -23,10 +23,9 @@ TYPICAL_ROWS = 256
 MOST_INCUMBENTS = 64
 REFERENCE_QUANTILE = 0.25  # of the predictions: a trade-off counts above this in every objective
 PLAUSIBLE = 0.12  # a row with less chance to keep the limits comes after all that have more
-POWER = 1
 EXACT = 1e-3  # of the labels' variance: a result with less noise needs no replicate
-LITTLE = 0.02
-TAIL = 5.0
+LITTLE = 0.02  # of a reading's deviation: a smaller gain is worth less than a replicate
+TAIL = 5.0  # the power by which a long shot's value falls with its miss
 _LOG_LONG_SHOT, _LOG_IMPLAUSIBLE = -40.0, -200.0
 
 
@@ -51,7 +50,7 @@ class NoisyImprovement:
         self.incumbents = self._contenders(round_)
         self.add_pending(np.concatenate([self.incumbents, round_.pending]))
 
-    def _objectives(self, columns: Samples) -> np.ndarray:
+    def objectives(self, columns: Samples) -> np.ndarray:
         """Higher is better. A lone result counts on the scale on which it is modelled."""
         utilities = self.goals.utilities(columns)
         if self.transform.power == 1:
@@ -60,9 +59,8 @@ class NoisyImprovement:
 
     def _set_reference(self, round_: Round) -> None:
         """The utilities from which gains count, and their units, each (objectives,)."""
-        rows = round_.domain.x[:: -(-len(round_.domain.x) // TYPICAL_ROWS)]
-        predicted = round_.predict(np.concatenate([round_.measured, rows]))
-        utilities = np.nan_to_num(self._objectives(predicted))
+        predicted = round_.predict(np.concatenate([round_.measured, round_.typical(TYPICAL_ROWS)]))
+        utilities = np.nan_to_num(self.objectives(predicted))
         measured, typical = np.split(utilities, [len(round_.measured)])
         if len(self.goals.objectives) > 1:
             self.reference = np.quantile(typical, REFERENCE_QUANTILE, axis=0)
@@ -92,7 +90,7 @@ class NoisyImprovement:
         """min_i y_i / w_i, (rows, samples), or 1 without objectives."""
         if not self.goals.objectives:
             return np.ones_like(samples[self.goals.targets[0]])
-        scaled = self._objectives(samples)
+        scaled = self.objectives(samples)
         scaled -= self.reference
         scaled /= self.unit * self.directions
         return scaled.min(-1) if len(self.unit) > 1 else scaled[..., 0]
@@ -113,7 +111,7 @@ class NoisyImprovement:
             float(own.surrogate.latent(best).noise[0]) / own.label_variance
             for own in self.draws.targets.values()
         )
-        is_worthwhile = noise > EXACT and value < POWER * np.log(LITTLE * np.sqrt(noise))
+        is_worthwhile = noise > EXACT and value < np.log(LITTLE * np.sqrt(noise))
         return best if is_worthwhile else best[:0]
 
     def add_pending(self, x: np.ndarray) -> None:
@@ -142,7 +140,7 @@ class NoisyImprovement:
             samples = draws.samples()
             gains = self.utilities(samples)
             gains -= self.best
-            gain = (np.maximum(gains, 0, out=gains) ** POWER).mean(1)
+            gain = np.maximum(gains, 0, out=gains).mean(1)
             value = np.log(gain + 1e-300)
             if (none := value < _LOG_LONG_SHOT).any():
                 rest = {name: own[none] for name, own in samples.items()}

@@ -25,6 +25,11 @@ class Pool:
     def pool(self, count: int, *, with_faces: bool) -> np.ndarray:
         return self._untried
 
+    def restricted(self, column: int, values: np.ndarray) -> "Pool":
+        cells = self._x[self._untried, column, None]
+        kept = np.isclose(cells, values, rtol=0, atol=0, equal_nan=True).any(1)
+        return Pool(self._domain, self._x, self._untried[kept])
+
     def shortlist(self, acquisition: Acquisition, count: int) -> np.ndarray:
         """Those that are worth most before any pick. Picks only lower the others' values."""
         size = SHORTLIST + 4 * count

@@ -52,6 +52,9 @@ class Candidates(Protocol):
     def pool(self, count: int, *, with_faces: bool) -> np.ndarray:
         """Untried points from which any strategy may pick `count`. There may be fewer."""
 
+    def restricted(self, column: int, values: np.ndarray) -> "Candidates":
+        """Those that have one of these values in this column of `x`."""
+
     def shortlist(self, acquisition: Acquisition, count: int) -> np.ndarray:
         """Untried points among or near which the best `count` are likely to be."""
 

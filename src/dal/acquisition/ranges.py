@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from dal.acquisition.local_search import climb, mutated
 from dal.acquisition.protocol import Acquisition, values_of
 from dal.errors import SettingError
 from dal.features.schema import Schema
+from dal.problem.coding import Coding
 from dal.problem.region import DIGITS, MOST_DIGITS
 from dal.problem.space import SearchSpace, distinct
 from dal.problem.space_inputs import Levels
@@ -37,12 +37,7 @@ class Ranges:
     ) -> None:
         self.space, self.region = space, space.region
         self.random = np.random.default_rng(derive(seed, "search", len(known)))
-        self.columns = [space.names.index(name) for name in schema.names]
-        self.codes = {
-            place: column.read(pd.Series(own.texts))
-            for place, column in enumerate(schema.columns)
-            if isinstance(own := space.inputs[self.columns[place]], Levels)
-        }
+        self.coding, self._arguments = Coding(space, schema), (schema, known, pending, seed)
         self.tried = set(_keys(known))
         self.under_way = self.region.shares(self._points(pending))
         # A step or a list that the user gave says what their lab can tell apart.
@@ -50,24 +45,26 @@ class Ranges:
         self.picked, self.lone, self.peaks = 0, False, np.zeros((0, len(space.inputs)))
 
     def x(self, points: np.ndarray) -> np.ndarray:
-        x = points[:, self.columns]
-        for place, codes in self.codes.items():
-            x[:, place] = codes[x[:, place].astype(int)]
-        return x
+        return self.coding.x(points)
 
     def rows(self, points: np.ndarray) -> pd.DataFrame:
         return self.space.frame(points)
 
     def _points(self, x: np.ndarray) -> np.ndarray:
         """An empty cell, or a level that the space lacks, is drawn at random."""
-        points = self.region.at(self.random.random((len(x), len(self.space.inputs))))
-        for place, column in enumerate(self.columns):
-            if place in self.codes:
-                rows, levels = np.nonzero(x[:, [place]] == self.codes[place])
-                points[rows, column] = levels
-            else:
-                points[:, column] = np.where(np.isnan(x[:, place]), points[:, column], x[:, place])
-        return points
+        return self.coding.points(x, self.region.at(self.random.random(x.shape)))
+
+    def restricted(self, column: int, values: np.ndarray) -> "Ranges":
+        x = np.full((len(values), len(self.space.inputs)), np.nan)
+        x[:, column] = values
+        kept = self.coding.cells(x, self.region.low)[:, column]
+        return Ranges(self.space.narrowed(column, set(kept)), *self._arguments)
+
+    def _tree(self, shares: np.ndarray) -> KDTree:
+        """In units of what a lab can tell apart. A periodic range goes round."""
+        periodic = np.isin(self.space.names, list(self.space.periods))
+        wrapped = np.where(periodic, shares % 1, shares)
+        return KDTree(wrapped / self.least_gaps, boxsize=periodic / self.least_gaps)
 
     def _is_untried(self, points: np.ndarray) -> np.ndarray:
         """Whether each point is feasible and new."""
@@ -79,7 +76,7 @@ class Ranges:
         if not len(self.under_way) or not len(points):
             return np.ones(len(points), dtype=bool)
         scaled = self.region.shares(points) / self.least_gaps
-        return cdist(scaled, self.under_way / self.least_gaps, "chebyshev").min(1) >= 1
+        return self._tree(self.under_way).query(scaled, p=np.inf, distance_upper_bound=1)[0] >= 1
 
     def _untried_near(self, shares: np.ndarray) -> np.ndarray:
         points = self.region.repaired(self.region.at(shares), self.random)
@@ -87,6 +84,8 @@ class Ranges:
 
     def _sample(self, count: int) -> np.ndarray:
         """`count` new points or more, unless the space is used up."""
+        if self.space.is_empty:
+            return self.peaks
         points = self.space.points(count + len(self.tried), int(self.random.integers(2**31)))
         return points[self._is_untried(points)]
 
@@ -116,8 +115,8 @@ class Ranges:
 
     def _thinned(self, points: np.ndarray) -> np.ndarray:
         """Without the points that a lab could not tell from an earlier one."""
-        scaled, kept = self.region.shares(points) / self.least_gaps, np.ones(len(points), bool)
-        tree = KDTree(scaled)
+        tree, kept = self._tree(self.region.shares(points)), np.ones(len(points), bool)
+        scaled = tree.data
         for row in np.flatnonzero(tree.query(scaled, [2], p=np.inf, distance_upper_bound=1)[0] < 1):
             if kept[row]:
                 kept[tree.query_ball_point(scaled[row], 0.999, p=np.inf)], kept[row] = False, True
@@ -169,7 +168,9 @@ class Ranges:
         """Those of the rows that lie in the space, and are not under way again already."""
         points = self._points(x)
         inside = np.isclose(self.region.at(self.region.shares(points)), points).all(1)
-        inside &= (self.x(points) == x).all(1) & self.region.holds(points)
+        inside &= np.isclose(self.x(points), x, 0, 0, equal_nan=True).all(1) & self.region.holds(
+            points
+        )
         taken = points[:0]
         for point in points[inside][:, None]:
             if len(taken) < count and self._is_apart(point)[0]:
@@ -210,5 +211,5 @@ class Ranges:
 
 def _keys(x: np.ndarray) -> list[bytes]:
     """Rows that differ only by how a file's digits were read have one key, nearly always."""
-    coarse = (np.ascontiguousarray(x + 0.0).view(np.int64) + 128) >> 8
+    coarse = (np.ascontiguousarray(np.nan_to_num(x, nan=1e300) + 0.0).view(np.int64) + 128) >> 8
     return [row.tobytes() for row in coarse]

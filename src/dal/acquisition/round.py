@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from dal.problem.given import Given
 from dal.problem.goals import Goals, Results
 from dal.surrogates.protocol import Domain, Surrogate
 
@@ -15,6 +16,7 @@ class Round:
 
     Attributes:
         candidates: The rows to choose from. For a search space, a sample of it.
+        measured, pending, failed: The rows of the current campaign, which `given` tells apart.
         surrogates: By target. A target with too few labels has none.
         readings: Each target's results at the `measured` rows, with NaN where there is none.
     """
@@ -28,6 +30,12 @@ class Round:
     seed: int
     goals: Goals = field(default_factory=Goals)
     readings: Results = field(default_factory=dict)
+    given: Given = field(default_factory=Given)
+
+    def typical(self, most: int) -> np.ndarray:
+        """An even sample of the current campaign's rows, tried or not."""
+        rows = self.domain.x[self.given.is_current(self.domain.x)] if self.given else self.domain.x
+        return rows[np.random.default_rng(self.seed).permutation(len(rows))[:most]]
 
     @property
     def known(self) -> np.ndarray:
@@ -36,8 +44,9 @@ class Round:
 
     @property
     def modelled_goals(self) -> Goals:
-        """The goals whose results all have a surrogate."""
-        return self.goals.given(self.surrogates)
+        """The goals whose results all have a surrogate, or none while no result has one."""
+        goals = self.goals.on(self.surrogates)
+        return goals if goals.targets else Goals()
 
     @property
     def surprising_hits(self) -> np.ndarray:
@@ -45,21 +54,22 @@ class Round:
         hits = np.zeros(len(self.measured), dtype=bool)
         for objective in self.modelled_goals.objectives:
             if surrogate := self.surrogates.get(objective.target):
-                utilities = objective.utility(surrogate.data.labels)
+                data = surrogate.data
+                utilities = np.where(data.is_current, objective.utility(data.labels), -np.inf)
                 best = np.delete(utilities, surrogate.outliers.rows).max()
                 rows = surrogate.outliers.open_to_doubt.rows
-                better = surrogate.data.labels[rows[utilities[rows] > best]]
+                better = data.labels[rows[utilities[rows] > best]]
                 hits |= np.isin(self.readings[objective.target], better)
         return hits & ~self.goals.breaks_a_limit(self.measured_columns)
 
     @property
     def measured_columns(self) -> dict[str, np.ndarray]:
-        """The readings, and the inputs that formulas name, at the measured rows."""
+        """The readings, and the known columns that the goals name, at the measured rows."""
         return {**self.readings, **self.inputs_at(self.measured)}
 
     def inputs_at(self, x: np.ndarray) -> dict[str, np.ndarray]:
-        """The inputs that the goals' formulas name, each (rows,)."""
-        return {name: x[:, self.domain.schema.names.index(name)] for name in self.goals.inputs}
+        """The known columns that the goals name, each (rows,)."""
+        return self.domain.known(self.goals.inputs, x)
 
     def predict(self, x: np.ndarray) -> dict[str, np.ndarray]:
         """The columns that the modelled goals need, each (rows,)."""

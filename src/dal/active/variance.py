@@ -55,8 +55,7 @@ def _shortlist(round_: Round, size: int) -> np.ndarray:
 def greedy_variance_reduction(round_: Round, count: int) -> Picks:
     """Failed rows count as pending, and rows that are likely to fail are worth less."""
     shortlist = _shortlist(round_, max(CANDIDATES, 2 * count))
-    options, domain = round_.candidates[shortlist], round_.domain.x
-    reference = domain[np.random.default_rng(round_.seed).permutation(len(domain))[:REFERENCE_ROWS]]
+    options, reference = round_.candidates[shortlist], round_.typical(REFERENCE_ROWS)
     rows, underway = np.r_[options, reference], np.r_[round_.pending, round_.failed]
     targets = [
         _Target(surrogate, Conditioned(surrogate.posterior, rows, underway, count), len(options))

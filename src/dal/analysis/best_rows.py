@@ -87,9 +87,8 @@ def _mean_readings(state: State, round_: Round, groups: np.ndarray) -> pd.DataFr
     readings = pd.DataFrame(dict(round_.readings), state.rows.measured)
     for name in readings.columns.intersection(list(state.surrogates)):
         outliers = state.surrogates[name].outliers
-        readings.loc[state.rows.labels[name].rows[outliers.rows[outliers.reaches == 0]], name] = (
-            np.nan
-        )
+        contradicted = state.rows.labels[name].rows[outliers.rows[outliers.reaches == 0]]
+        readings.loc[readings.index.isin(contradicted), name] = np.nan
     return readings.groupby(groups).mean()
 
 
@@ -108,7 +107,7 @@ def judged_rows(state: State) -> Judged:
         is_exact = np.isin(
             rows, state.rows.labels[name].rows[surrogate.outliers.open_to_doubt.rows]
         )
-        if replicate_noise(surrogate.data.x, surrogate.data.labels) == 0:
+        if replicate_noise(surrogate.data) == 0:
             is_exact = ~np.isnan(readings[name])
         estimates[name] = np.where(is_exact, readings[name], estimates[name])
         samples[name] = np.where(is_exact[:, None], readings[name][:, None], samples[name])

@@ -1,7 +1,6 @@
 """Where a campaign stands and what its model has learned, for its page and for a notebook."""
 
 import numpy as np
-import pandas as pd
 
 from dal.analysis.classes import confusion, missed_classes
 from dal.analysis.effects import Sweep, surface
@@ -9,11 +8,13 @@ from dal.analysis.held_out import held_out
 from dal.analysis.importance import caution_on_ties, shares_of
 from dal.analysis.predictions import best_table
 from dal.analysis.progress import bounds_of, errors, fronts, history
-from dal.analysis.summary import goal_summary, model_summary
+from dal.analysis.recipe import find_recipe
+from dal.analysis.summary import counts, goal_summary, model_summary
 from dal.campaign_state import CampaignState
 from dal.measurements.measurements import Measurements
 from dal.progress import track
 from dal.report.explanation import Explanation, Shares, TargetView
+from dal.report.recipe import recipe_lines
 from dal.report.summary import ModelSummary, goal_lines, model_lines
 from dal.surrogates.protocol import Surrogate
 from dal.words import counted, listed
@@ -69,12 +70,6 @@ def _add_effects(view: TargetView, surrogate: Surrogate, pending: np.ndarray) ->
         view.surface = surface(sweeps[0], sweeps[1])
 
 
-def _goal_columns(state: CampaignState) -> pd.DataFrame:
-    """The results, and the inputs that formulas name."""
-    known = state.measurements
-    return known.results.join(known.inputs[list(state.problem.goals.inputs)])
-
-
 def _target_view(state: CampaignState, name: str, *, in_full: bool) -> TargetView:
     found, goals = state.measurements, state.problem.goals
     rows, labels = found.labels(name)
@@ -83,13 +78,13 @@ def _target_view(state: CampaignState, name: str, *, in_full: bool) -> TargetVie
     if found.tasks[name] == "classification":
         classes, view.labels = np.unique(labels, return_inverse=True)
         view.classes = [str(own) for own in classes]
-    elif len(rows):
-        view.history = history(goals, name, _goal_columns(state).iloc[rows], origin)
+    elif (current := state.training[name].is_current).any():
+        view.history = history(goals, name, state.goal_columns.iloc[rows[current]], origin[current])
     if name not in state.surrogates:
         why = "all alike" if len(rows) > 1 and len(set(labels)) == 1 else "too few"
         view.sentences.append(f"{name} has {counted(len(rows), 'label')}: {why} for a model yet.")
         return view
-    surrogate, candidates = state.surrogates[name], state.rows.x[found.candidates]
+    surrogate, candidates = state.surrogates[name], state.rows.x[state.rows.untried]
     now = model_summary(state, name)
     view.sentences += model_lines(name, now)
     _add_shares(view, surrogate, now)
@@ -119,13 +114,15 @@ def explain(state: CampaignState, *, in_full: bool = True) -> Explanation:
     title = ", ".join(aims)
     explanation = Explanation(
         title=title[0].upper() + title[1:] if title[0].isalpha() else title,
-        sentences=[_row_counts(found)],
+        sentences=[counts(state) if state.rows.given else _row_counts(found)],
         columns=found.describe_columns(),
         molecules=list(found.molecules),
         targets=views,
     )
-    if goals and len(found.measured):
+    if in_full and goals and state.round().modelled_goals == goals:
+        explanation.advice = recipe_lines(find_recipe(state).summary)
+    if goals and len(state.rows.measured):
         explanation.sentences += goal_lines(goal_summary(state))
         explanation.best_rows = best_table(state, BEST_ROWS)
-        explanation.fronts = fronts(goals, _goal_columns(state))
+        explanation.fronts = fronts(goals, state.goal_columns.iloc[state.rows.measured])
     return explanation

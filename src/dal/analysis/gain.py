@@ -54,7 +54,7 @@ def expected_gain(state: State, best: np.ndarray | None = None) -> Gain:
     """
     round_ = state.round()
     goals = replace(round_.goals, objectives=round_.goals.objectives[:1])
-    if not goals.objectives or goals.given(round_.surrogates) != goals:
+    if not goals.objectives or goals.on(round_.surrogates) != goals:
         return Gain()
     acquisition, _ = _unpicked(replace(round_, goals=goals))
     best = acquisition.incumbents[:1] if best is None else best

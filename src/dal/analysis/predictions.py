@@ -39,17 +39,26 @@ def reasons(round_: Round, targets: Sequence[str], x: np.ndarray) -> dict[str, n
     return columns | ({"chance": chance_to_beat(round_, x).round(3)} if round_.goals else {})
 
 
+def with_whole_numbers(inputs: pd.DataFrame) -> pd.DataFrame:
+    numbers = inputs.select_dtypes(float)
+    whole = numbers.columns[((numbers % 1 == 0) & (numbers.abs() < 1e15)).all()]
+    return inputs.astype(dict.fromkeys(whole, int))
+
+
 def best_table(state: CampaignState, count: int) -> pd.DataFrame:
     """What `Campaign.best` returns, indexed by position in the measurements."""
     measurements, goals = state.measurements, state.problem.goals
-    if not len(measurements.measured):
+    if not len(state.rows.measured):
         return measurements.inputs.join(measurements.results)[:0]
     judged = judged_rows(state)
     rows = judged.ranked()[: None if len(goals.objectives) > 1 else count]
-    numbers = measurements.inputs.select_dtypes(float)
-    whole = numbers.columns[((numbers % 1 == 0) & (numbers.abs() < 1e15)).all()]
-    inputs = measurements.inputs.iloc[rows].astype(dict.fromkeys(whole, int))
-    results = measurements.results.iloc[rows].assign(**judged.readings.loc[rows])
+    inputs = with_whole_numbers(measurements.inputs).iloc[rows]
+    readings = judged.readings.loc[rows].drop(columns=inputs.columns, errors="ignore")
+    for place, name in enumerate(measurements.results):  # a bound is shown as it was typed
+        if name in readings and (bounded := measurements.qualifiers[rows, place, 0] != 0).any():
+            texts = [measurements.bounds_in(row).get(name) for row in rows]
+            readings[name] = readings[name].astype(object).mask(bounded, texts)
+    results = measurements.results.iloc[rows].assign(**readings)
     added = {"runs": judged.runs[rows].to_numpy()}
     added |= predicted_columns(state.surrogates, state.problem.targets, state.rows.x[rows])
     if goals.limits:

@@ -7,10 +7,12 @@ import numpy as np
 from dal.analysis.best_rows import TRUSTED, Judged, judged_rows
 from dal.analysis.classes import warn_of_missed_classes
 from dal.analysis.gain import expected_gain
+from dal.analysis.transfer import correlation_with_earlier
 from dal.campaign_state import CampaignState
+from dal.measurements.earlier import in_words
 from dal.measurements.measurements import Measurements
 from dal.report import summary as text
-from dal.report.summary import GoalSummary, MeasuredRow, ModelSummary, Outlier
+from dal.report.summary import Earlier, GoalSummary, MeasuredRow, ModelSummary, Outlier
 from dal.surrogates.protocol import FEWEST_LABELS, TrainingSet
 from dal.surrogates.score import halving_ratio, score
 
@@ -42,6 +44,12 @@ def model_summary(state: CampaignState, name: str, *, with_halving: bool = False
     summary = ModelSummary(data.task, **asdict(found), outliers=outliers_of(state, name))
     if with_halving and found.learned and not summary.at_floor:
         summary = replace(summary, halving=halving_ratio(surrogate))
+    if not (current := data.is_current).all():
+        campaign = in_words(state.rows.given, state.domain.schema)
+        trust = correlation_with_earlier(state, name)
+        summary = replace(
+            summary, earlier=Earlier(campaign, (~current).sum(), current.sum(), trust)
+        )
     return replace(summary, penalty=_penalty(data)) if data.direction else summary
 
 
@@ -54,19 +62,20 @@ def _row(judged: Judged, measurements: Measurements, row: int) -> MeasuredRow:
         judged.estimates.loc[row].to_dict(),
         judged.margins[row],
         judged.chances[row],
+        measurements.bounds_in(row),
     )
 
 
-def _before_last_batch(measurements: Measurements) -> np.ndarray:
-    sources = measurements.sources[measurements.measured]
-    return measurements.measured[sources < sources.max()]
+def _before_last_batch(state: CampaignState) -> np.ndarray:
+    sources = state.measurements.sources[state.rows.measured]
+    return state.rows.measured[sources < sources.max()]
 
 
 def goal_summary(state: CampaignState) -> GoalSummary:
     """Of a fitted state that has goals, and a measured row."""
     goals, known, judged = state.problem.goals, state.measurements, judged_rows(state)
-    ranked, earlier = judged.ranked(), judged.ranked(_before_last_batch(known))
-    modelled = goals.given(state.surrogates)
+    ranked, earlier = judged.ranked(), judged.ranked(_before_last_batch(state))
+    modelled = goals.on(state.surrogates)
     unmodelled = [
         f"the goal to {own}" for own in goals.objectives if own not in modelled.objectives
     ]
@@ -108,9 +117,9 @@ def goal_summary(state: CampaignState) -> GoalSummary:
             luckier=next(iter(rows(better[complete & ~doubted & is_luck][:1])), None),
             doubted=[*summary.doubted, *rows(riskier)],
         )
-    if np.isnan((gain := expected_gain(state, state.rows.x[best[:1]])).mean) or np.isnan(
-        judged.margins[best[0]]
-    ):
+    gain, first_goal = expected_gain(state, state.rows.x[best[:1]]), goals.objectives[0].target
+    is_unexplained = np.isnan(judged.margins[best[0]]) and goals.results_in(first_goal)
+    if np.isnan(gain.mean) or is_unexplained:
         return summary
     first = read.iloc[:, 0]
     is_little = len(goals.objectives) == 1 and gain.most < LITTLE * (
@@ -123,7 +132,11 @@ def counts(state: CampaignState) -> str:
     rows = state.rows
     line = f"{len(rows.measured):,} rows are labelled, {len(rows.pending):,} pending and "
     line += f"{len(rows.failed):,} failed"
-    return f"{line}." if state.space else f"{line}; {len(rows.untried):,} are candidates."
+    line += "." if state.space else f"; {len(rows.untried):,} are candidates."
+    if earlier := len(state.measurements.measured) - len(rows.measured):
+        campaign = in_words(rows.given, state.domain.schema)
+        return f"With {campaign}, {line} Earlier campaigns have {earlier:,} labelled rows."
+    return line
 
 
 def describe(state: CampaignState) -> str:

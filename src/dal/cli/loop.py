@@ -21,12 +21,6 @@ ABOUT = (
 )
 
 
-def _whole(text: str) -> int:
-    if not (text.isdecimal() and int(text)):
-        raise argparse.ArgumentTypeError(f"give a whole number from 1, not {text!r}")
-    return int(text)
-
-
 def _seconds(text: str) -> float:
     with suppress(ValueError):
         if 0 < float(text) < math.inf:
@@ -49,9 +43,15 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--command", required=True, metavar="CMD", help="with {input} for a value; no shell")
     add(
-        "--budget", required=True, type=_whole, metavar="N", help="runs in all, with those in --out"
+        "--budget",
+        required=True,
+        type=options.whole_number,
+        metavar="N",
+        help="runs in all, with those in --out",
     )
-    add("--jobs", default=1, type=_whole, metavar="N", help="runs at once")
+    add("--until", action="append", metavar="LIMIT", help='stop at a result: "yield >= 95"')
+    add("--patience", type=options.whole_number, metavar="N", help="or after N runs with no gain")
+    add("--jobs", default=1, type=options.whole_number, metavar="N", help="runs at once")
     add("--timeout", type=_seconds, metavar="SECONDS", help="after which a run has failed")
     add("--executor", default="local", choices=["local", "ray", "slurm"], help="where runs go")
     add(
@@ -87,8 +87,8 @@ def main(argv: list[str]) -> None:
     from dal.tables.output import check_out
     from dal.tables.writing import SUFFIXES
 
-    paths, settings = options.files_and_settings(args)
-    check_out(args.out, True, paths, SUFFIXES)
+    sources = options.sources(args)
+    check_out(args.out, True, sources.paths, SUFFIXES)
     start_torch()
     from dal.campaign import Campaign
     from dal.loop.executors import engine
@@ -96,16 +96,17 @@ def main(argv: list[str]) -> None:
     from dal.loop.record import log_folder
     from dal.loop.rows import row_names
 
-    campaign = Campaign(*paths, settings=settings, progress=True)
+    campaign = Campaign(sources, settings=sources.settings, progress=True)
     program = Program.of(args.command, row_names(campaign.state), args.timeout)
     logs, chosen = log_folder(args.out), dict(args.executor_option)
     with (
         engine(args.executor, program, args.jobs, chosen, logs) as (function, threads),
         _ending_as_by_ctrl_c(),
     ):
+        ending = {"until": args.until, "patience": args.patience}
         runs = campaign.run(
-            function, args.budget, args.jobs, executor=threads, out=args.out, spelt=True
+            function, args.budget, args.jobs, executor=threads, out=args.out, spelt=True, **ending
         )
     failed = int(runs.rename(columns=str.lower)["status"].eq("failed").sum())
-    ending = f" {failed:,} failed: see {logs}." if failed else ""
-    print(f"{campaign.describe()}\n{args.out} holds {len(runs):,} runs.{ending}")
+    failures = f" {failed:,} failed: see {logs}." if failed else ""
+    print(f"{campaign.describe()}\n{args.out} holds {len(runs):,} runs.{failures}")

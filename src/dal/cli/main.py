@@ -15,6 +15,7 @@ from dal.errors import DalError, SettingError, hint
 VERBS = {
     "suggest": ("suggest", "choose the rows of your table to label next"),
     "loop": ("loop", "suggest rows, run your program on each, and learn, up to a budget"),
+    "best": ("best", "name the recipe to use, and what to do next"),
     "explain": ("explain", "write a page on where a campaign stands, and what was learned"),
     "fit": ("fit", "make a small model of the labelled rows"),
     "predict": ("predict", "add a model's predictions to a table"),

@@ -11,11 +11,14 @@ from dal.settings import FLAGS, DatasetSettings, RunSettings, changed
 
 if TYPE_CHECKING:
     from dal.campaign import Campaign
+    from dal.problem.campaign_file import Sources
 
 _PER_FILE = ("encoding", "decimal")  # repeated flags, which are kept as one text with commas
 
 
-def command(verb: str, description: str, out: str, example: str = "") -> argparse.ArgumentParser:
+def command(
+    verb: str, description: str, out: str, example: str = "", *, needs_out: bool = True
+) -> argparse.ArgumentParser:
     """Its help opens with the example."""
     parser = argparse.ArgumentParser(
         prog=f"dal {verb}",
@@ -25,7 +28,7 @@ def command(verb: str, description: str, out: str, example: str = "") -> argpars
         add_help=False,
     )
     parser.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
-    parser.add_argument("--out", required=True, type=path, metavar=out, help="where to write")
+    parser.add_argument("--out", required=needs_out, type=path, metavar=out, help="where to write")
     parser.add_argument("--force", action="store_true", help="replace an existing output")
     return parser
 
@@ -52,8 +55,8 @@ def add_flags(parser: argparse.ArgumentParser, *groups: str) -> None:
 
 def add_campaign(parser: argparse.ArgumentParser, *, goals: bool = True) -> None:
     add = parser.add_argument
-    add("tables", nargs="+", metavar="FILE", help="a table or space, batches, then key=value")
-    add_flags(parser, "columns", "files", *["goals"] * goals)
+    add("tables", nargs="+", metavar="FILE", help="a table or YAML, batches, then key=value")
+    add_flags(parser, "columns", "files", *["goals", "bench"] * goals)
     add("--seed", type=int, metavar="N", help="fixes all that is random")
     add("--device", help="auto (the default), cpu, cuda, cuda:N or mps")
 
@@ -62,7 +65,7 @@ def parsed(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
     """argparse takes a code such as -200,0 or -- for a flag, so it is tied to its own."""
     words, tied = iter(argv), []
     for word in words:
-        takes_any = word in ("--missing", "--failed", "--pending", "--require")
+        takes_any = word in ("--missing", "--failed", "--pending", "--require", "--until")
         tied.append(f"{word}={next(words, '')}" if takes_any else word)
     return parser.parse_intermixed_args(tied)
 
@@ -73,10 +76,10 @@ def stated(args: argparse.Namespace, base: DatasetSettings) -> DatasetSettings:
     return base.stating(given | {key: ",".join(given[key] or []) or None for key in _PER_FILE})
 
 
-def files_and_settings(
-    args: argparse.Namespace, preset: dict[str, str] | None = None
-) -> tuple[list[Path], RunSettings]:
-    """The paths among the arguments, and the settings. The user's overrides beat `preset`."""
+def sources(args: argparse.Namespace, preset: dict[str, str] | None = None) -> "Sources":
+    """The files and the settings that the arguments state. The user's overrides beat `preset`."""
+    from dal.problem.campaign_file import gather
+
     words = [word for word in args.tables if "=" in word and not path(word).exists()]
     paths = [path(word) for word in args.tables if word not in words]
     if not paths:
@@ -88,7 +91,8 @@ def files_and_settings(
         overrides |= as_values(words)
     settings = with_overrides(RunSettings(), overrides)
     given = {key: value for key in ("seed", "device") if (value := getattr(args, key)) is not None}
-    return paths, changed(settings, given | {"dataset": vars(stated(args, settings.dataset))})
+    settings = changed(settings, given | {"dataset": vars(stated(args, settings.dataset))})
+    return gather(paths[0], paths[1:], settings, getattr(args, "out", None))
 
 
 def open_campaign(
@@ -103,17 +107,18 @@ def open_campaign(
     from dal.problem.problem import Problem
     from dal.tables.output import check_out
 
-    paths, settings = files_and_settings(args, preset)
-    check_out(
-        args.out,
-        args.force,
-        paths,
-        suffixes,
-        targets=Problem.mentioned(settings.dataset),
-        settings=settings.dataset,
-        synthetic=synthetic,
-    )
+    found = sources(args, preset)
+    dataset = found.settings.dataset
+    if args.out:
+        options: dict[str, Any] = {"targets": Problem.mentioned(dataset), "synthetic": synthetic}
+        check_out(args.out, args.force, found.paths, suffixes, settings=dataset, **options)
     start_torch()
     from dal.campaign import Campaign
 
-    return Campaign(*paths, settings=settings, progress=True)
+    return Campaign(found, settings=found.settings, progress=True)
+
+
+def whole_number(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"give a whole number from 1, not {text!r}")
+    return int(text)

@@ -8,12 +8,14 @@ class PublishedCampaign:
     """A table of experiments with its goals. Every other column is an input.
 
     `goals` maps each result to "maximize" or "minimize", and the first is the one to learn
-    where a study needs a single target. `molecules` names the columns of SMILES.
+    where a study needs a single target. `molecules` names the columns of SMILES. A *family* holds
+    several related campaigns, which its column `task` tells apart.
     """
 
     goals: dict[str, str]
     credit: str
     molecules: tuple[str, ...] = ()
+    task: str | None = None
 
 
 CAMPAIGNS = {
@@ -81,4 +83,57 @@ CAMPAIGNS = {
         goals={"Instability index": "minimize"}, credit="Sun et al. 2021"
     ),
     "suzuki_tetrazole": PublishedCampaign(goals={"yield": "maximize"}, credit="Häse et al. 2020"),
+    "additives_by_plate": PublishedCampaign(
+        goals={"objective": "maximize"},
+        credit="Prieto Kullmer et al. 2022",
+        molecules=("additives",),
+        task="plate",
+    ),
+    "arylation_by_pair": PublishedCampaign(
+        goals={"yield": "maximize"},
+        credit="Wang et al. 2024",
+        molecules=("substrates", "ligand_smiles"),
+        task="substrates",
+    ),
+    "arylation_by_temperature": PublishedCampaign(
+        goals={"yield": "maximize"},
+        credit="Shields et al. 2021",
+        molecules=("Base_SMILES", "Ligand_SMILES", "Solvent_SMILES"),
+        task="Temp_C",
+    ),
+    "borylation_by_electrophile": PublishedCampaign(
+        goals={"yield": "maximize"}, credit="Stevens et al. 2022", task="electrophile_name"
+    ),
+    "cn_coupling_by_pair": PublishedCampaign(
+        goals={"miser_area_count": "maximize"}, credit="Santanilla et al. 2015", task="substrates"
+    ),
+    "deoxyfluorination_by_alcohol": PublishedCampaign(
+        goals={"yield": "maximize"},
+        credit="Nielsen et al. 2018",
+        molecules=("substrate_smiles", "base_smiles", "fluoride_smiles"),
+        task="substrate_smiles",
+    ),
+    "flow_suzuki_by_case": PublishedCampaign(
+        goals={"yield": "maximize", "turnover": "maximize"},
+        credit="Reizman et al. 2016",
+        task="case",
+    ),
+    "nickel_ligands_by_pair": PublishedCampaign(
+        goals={"yield": "maximize"},
+        credit="Newman-Stonebraker et al. 2021",
+        molecules=("substrates", "ligand_smiles"),
+        task="substrates",
+    ),
+    "photodegradation_by_polymer": PublishedCampaign(
+        goals={"degradation": "minimize"}, credit="Langner et al. 2020", task="polymer"
+    ),
+    "pipetting_by_liquid": PublishedCampaign(
+        goals={"error": "minimize"}, credit="the Olympus authors", task="liquid"
+    ),
+    "suzuki_by_pair": PublishedCampaign(
+        goals={"yield": "maximize"},
+        credit="Perera et al. 2018",
+        molecules=("substrates", "Base_SMILES", "Ligand_SMILES", "Solvent_SMILES"),
+        task="substrates",
+    ),
 }

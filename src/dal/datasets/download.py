@@ -29,11 +29,15 @@ def data_folder() -> Path:
     return Path(os.environ.get("DAL_DATA_DIR") or _cache()).expanduser()
 
 
+def _campaign_path(name: str) -> Path:
+    return data_folder() / ("families" if CAMPAIGNS[name].task else "campaigns") / f"{name}.csv"
+
+
 def on_disk(name: str) -> Path | None:
     """The prepared copy, or else the publisher's archive under our name or its own."""
     if name in CAMPAIGNS:
-        path = data_folder() / "campaigns" / f"{name}.csv"
-        return path if path.is_file() else None
+        copies = (_campaign_path(name).with_suffix(own) for own in (".csv", ".csv.gz"))
+        return next((path for path in copies if path.is_file()), None)
     source, names = SOURCES[name], [f"{name}.csv.gz"]
     if source.read:
         names += [f"{name}.zip", PurePosixPath(source.address).name]
@@ -46,7 +50,7 @@ def obtain(name: str) -> Path:
     if path := on_disk(name):
         return path
     if name in CAMPAIGNS:
-        raise MissingDataError(f"Put a copy of {name} at {data_folder()}/campaigns/{name}.csv.")
+        raise MissingDataError(f"Put a copy of {name} at {_campaign_path(name)}.")
     source, folder = SOURCES[name], data_folder()
     url = f"{os.environ.get('DAL_MIRROR', UCI).rstrip('/')}/{source.address}"
     cure = f"Put a prepared copy, with a header and a column 'target', at {folder / name}.csv.gz"

@@ -24,7 +24,7 @@ NOISE = 0.1  # of a result's deviation over the space
 
 @dataclass(frozen=True)
 class Traits:
-    """What a lab is like. `CHOICES` has the values that each field can take."""
+    """What a lab is like. `CHOICES` has the values that the seed draws from."""
 
     table: bool = False
     categories: int = 0
@@ -34,6 +34,7 @@ class Traits:
     shape: str = "plain"
     goal: str = "one"
     mishap: str = "none"
+    feature: str = "none"  # see `dal.datasets.bench_labs`
 
 
 CHOICES: dict[str, tuple[Any, ...]] = {
@@ -71,9 +72,17 @@ KINDS: dict[str, dict[str, Any]] = {
     "ratio": _ORDINARY | {"goal": "ratio"},
     "late": _ORDINARY | {"goal": "limit", "mishap": "late"},
     "crossed": {},
+    "earlier": _ORDINARY | {"feature": "earlier"},
+    "known_cost": _ORDINARY | {"feature": "known cost"},
+    "shared": _ORDINARY | {"feature": "shared"},
+    "conditional": _ORDINARY | {"feature": "conditional", "categories": 1},
+    "periodic": _ORDINARY | {"feature": "periodic"},
+    "censored": _ORDINARY | {"feature": "censored"},
+    "known_noise": _ORDINARY | {"feature": "known noise", "noise": "none"},
+    "descriptors": _ORDINARY | {"feature": "descriptors", "categories": 1},
 }
 BASIC = tuple(KINDS)[:4]
-HELD_OUT = tuple(KINDS)[-7:]  # no default was tuned on these
+HELD_OUT = tuple(KINDS)[13:]  # no default was tuned on these
 
 
 class _Smooth:
@@ -123,7 +132,25 @@ class Lab:
         return {1: 16, 96: 2}.get(self.traits.batch, 4)
 
     @property
-    def space(self) -> tuple[dict[str, Any], list[str]]:
+    def inputs(self) -> list[str]:
+        """The columns that say which row was run."""
+        return [*self.numbers, *self.categories]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.sample
+
+    @property
+    def earlier(self) -> list[pd.DataFrame]:
+        """The files that exist before the campaign starts."""
+        return []
+
+    def as_reported(self, rows: pd.DataFrame, results: pd.DataFrame, turn: int) -> pd.DataFrame:
+        """The cells that the lab fills in for these readings."""
+        return results.astype(object).fillna("failed")
+
+    @property
+    def space(self) -> tuple[Any, ...]:
         """The arguments of `dal.SearchSpace`."""
         inputs: dict[str, Any] = {name: list(LEVELS) for name in self.categories}
         inputs |= {
@@ -148,7 +175,7 @@ class Lab:
         return self.sample.iloc[1 + random.permutation(len(self.sample) - 1)[:START]]
 
     def _shares(self, rows: pd.DataFrame) -> np.ndarray:
-        return rows[self.numbers].to_numpy(float) / self.spans
+        return np.nan_to_num(rows[self.numbers].to_numpy(float)) / self.spans
 
     def _raw(self, rows: pd.DataFrame) -> np.ndarray:
         """The three functions behind y, z and failures, (3, rows)."""
@@ -209,15 +236,17 @@ class Lab:
             "minimize" if self.traits.shape == "wide" else "maximize",
         )
         low, middle, high = np.quantile(truth.iloc[:, -1], [0.4, 0.5, 0.6]).round(2)
-        keywords: dict[str, Any] = {
+        by_goal: dict[str, dict[str, Any]] = {
             "one": {kind: "y"},
             "limit": {kind: "y", "require": f"z >= {middle}"},
             "window": {kind: "y", "require": f"{low} <= z <= {high}"},
             "trade-off": {"maximize": ["z"]} | {kind: ["y"] + ["z"] * (kind == "maximize")},
             "match": {"match": {"y": float(f"{truth['y'].quantile(0.9):.4g}")}},
             "ratio": {kind: "y / z"},
-        }[self.traits.goal]
-        return keywords | ({"bounds": {"y": (0, 100)}} if self.traits.shape == "bounded" else {})
+        }
+        return by_goal[self.traits.goal] | (
+            {"bounds": {"y": (0, 100)}} if self.traits.shape == "bounded" else {}
+        )
 
     @cached_property
     def problem(self) -> Problem:
@@ -226,7 +255,7 @@ class Lab:
     def utilities(self, rows: pd.DataFrame) -> np.ndarray:
         """The true ones, (rows, objectives), and -inf for a row that is out of spec or fails."""
         goals, latent = self.problem.goals, self._latent(rows)
-        truth = self._results(latent)
+        truth = self.truth(rows)
         usable = goals.feasible(truth) & ((self.traits.mishap != "failed") | (latent[2] <= 0.8))
         return np.where(usable[:, None], goals.utilities(truth), -np.inf)
 

@@ -16,12 +16,15 @@ from dal.datasets.functions import FUNCTIONS
 from dal.datasets.labs import KINDS
 from dal.errors import DataError, SettingError, look_up
 from dal.features.declared import as_declared
+from dal.features.described import described, periods_of, read_descriptors
 from dal.features.inputs import choose_inputs
+from dal.features.schema import Schema
 from dal.features.smiles import canonical_smiles, has_rdkit
 from dal.files import digest
 from dal.problem.problem import Problem
 from dal.progress import notice
 from dal.settings import DatasetSettings
+from dal.tables.qualifiers import read_qualifiers
 from dal.tables.table import Table, settle_target
 
 NAMES = dict.fromkeys([*SOURCES, *CAMPAIGNS, *FUNCTIONS, "table"])
@@ -30,6 +33,8 @@ NAMES = dict.fromkeys([*SOURCES, *CAMPAIGNS, *FUNCTIONS, "table"])
 HELD_OUT = frozenset(
     {"agnp", "concrete", "hplc", "redoxmers", "suzuki"}
     | {"colors_bob", "nickel_suzuki", "opv_overlap"}
+    | {"borylation_by_electrophile", "nickel_ligands_by_pair", "pipetting_by_liquid"}
+    | {"suzuki_by_pair"}
     | {"wing_weight", "otl_circuit"}
     | {"house_16h", "wind", "news", "blog"}
 )
@@ -46,6 +51,7 @@ class Dataset:
         results: A column for the target and for each result that a goal names.
         problem: The results, and any goals, spelt as `results` has them.
         molecules: The features that hold canonical SMILES.
+        qualifiers: As in `Measurements`, for a table of the user's own.
     """
 
     name: str
@@ -57,9 +63,21 @@ class Dataset:
     results: pd.DataFrame
     problem: Problem
     molecules: list[str]
+    qualifiers: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def schema(self, rows: pd.DataFrame) -> Schema:
+        """Of these rows of the features, with any descriptors and periods."""
+        stated = self.problem.stated
+        plain = Schema.fit(rows, self.molecules)
+        return described(plain, rows, read_descriptors(stated), periods_of(stated))
+
+    def qualifiers_of(self, result: str, rows: np.ndarray) -> list[np.ndarray]:
+        """The sides and the errors of a result in these rows, or neither."""
+        place = self.results.columns.get_loc(result)
+        return [] if self.qualifiers is None else list(self.qualifiers[rows, place].T)
 
 
 @dataclass(frozen=True)
@@ -73,6 +91,7 @@ class _Contents:
     task: str
     about: dict[str, Any]
     molecules: list[str]
+    qualifiers: np.ndarray | None = None
 
 
 def load_dataset(settings: DatasetSettings) -> Dataset:
@@ -109,6 +128,7 @@ def load_dataset(settings: DatasetSettings) -> Dataset:
         results=results.reset_index(drop=True),
         problem=contents.problem,
         molecules=contents.molecules,
+        qualifiers=None if contents.qualifiers is None else contents.qualifiers[results.index],
     )
 
 
@@ -122,21 +142,27 @@ def lab_kind(settings: DatasetSettings) -> Dataset:
 
 def _own_table(path: Path, settings: DatasetSettings) -> _Contents:
     table = Table.read(path, settings, Problem.mentioned(settings))
-    problem = Problem.parse(settings, lambda: dict.fromkeys(table.sheet.cells, True))
+    known = table.named(settings.inputs)  # every cell is filled, so only the user can tell
+    problem = Problem.parse(settings, lambda: {name: name in known for name in table.sheet.cells})
     names = dict.fromkeys(map(table.sheet.column, [*settings.targets, *problem.targets]))
     columns = [table.target(name, numeric=bool(problem.goals)) for name in names]
     task = "regression"
     if not problem.goals:
         columns[0], task = settle_target(columns[0], settings)
     held = {str(column.name): column for column in columns}
-    inputs = choose_inputs(table, held)
+    inputs = choose_inputs(table, held, problem.known)
     results = pd.DataFrame(held).reset_index(drop=True)
     name, about = Path(path.name.removesuffix(".gz")).stem, {"sha256": digest(path)}
-    problem = problem.spelt_like(held)
-    return _Contents(name, problem, inputs.frame, results, task, about, inputs.molecules)
+    problem = problem.spelt_like([*held, *inputs.frame])
+    qualifiers = read_qualifiers(table, results, problem.noise)
+    return _Contents(
+        name, problem, inputs.frame, results, task, about, inputs.molecules, qualifiers
+    )
 
 
 def _with_published_goals(settings: DatasetSettings) -> DatasetSettings:
+    if (task := CAMPAIGNS[settings.name].task) and not settings.given:
+        settings = replace(settings, given=[task])
     if Problem.mentioned(settings):
         return settings
     goals = CAMPAIGNS[settings.name].goals

@@ -15,12 +15,12 @@ from dal.datasets.loading import HELD_OUT
 from dal.datasets.splits import count_rows, random_start
 from dal.errors import DataError, SettingError
 from dal.experiments.study import Study
-from dal.features.schema import Schema
+from dal.experiments.tasks import draw_task
 from dal.nets.device import clock
 from dal.problem.goals import Goals
 from dal.problem.pareto import hypervolume
 from dal.seeds import derive
-from dal.state import Rows, Seeds, State, choose, fit
+from dal.state import Batch, Labels, Rows, Seeds, State, choose, fit
 from dal.surrogates.protocol import Domain
 
 INITIAL, BATCH = 10, 5
@@ -29,14 +29,18 @@ FIRST_COLUMNS = ("dataset", "strategy", "seed", "repeat", "round", "n_train", "b
 
 
 class Judge:
-    """Scores a set of measured rows against the whole table. No choice ever sees it.
+    """Scores a set of measured rows against the table, or the rows `among` it.
 
-    Rows that break a limit count for nothing. All measures but the hypervolume go by the first
-    objective.
+    No choice ever sees it. Rows that break a limit count for nothing. All measures but the
+    hypervolume go by the first objective.
     """
 
-    def __init__(self, goals: Goals, results: pd.DataFrame) -> None:
+    def __init__(
+        self, goals: Goals, results: pd.DataFrame, among: np.ndarray | None = None
+    ) -> None:
         self.feasible = goals.feasible(results)
+        if among is not None:
+            self.feasible &= np.isin(np.arange(len(results)), among)
         if not self.feasible.any():
             raise DataError(f"No row of the table keeps the limits of: {goals}. Widen them.")
         self.utilities = goals.utilities(results)
@@ -61,7 +65,7 @@ class Judge:
         return {
             "best": float(self.values[rows[scores.argmax()]]) if len(rows) else np.nan,
             "rank": int((self.descending > best).sum()) + 1,
-            "top_share": self.top_found(scores, top) / min(top, len(measured)),
+            "top_share": self.top_found(scores, top) / min(top, len(measured) or 1),
             "top_100": self.top_found(scores, 100),
             "hypervolume": hypervolume(self.utilities[rows], self.reference) / self.volume,
             "gain_left": float(self.descending[0] - best) if len(rows) else np.nan,
@@ -85,13 +89,21 @@ class Search:
     def __init__(self, study: Study, goals: Goals) -> None:
         data, settings = study.data, study.settings
         self.study, self.settings, self.goals = study, settings, goals
-        self.judge = Judge(goals, data.results)
-        schema = Schema.fit(data.features, data.molecules)
+        schema = data.schema(data.features)
         self.domain = Domain(schema, schema.matrix(data.features), study.device)
+        self.tasks = [
+            draw_task(
+                data.problem, self.domain, settings.active, derive(settings.seed, own, "task")
+            )
+            for own in range(settings.repeats)
+        ]
+        columns = data.results.assign(**self.domain.known(goals.inputs, self.domain.x))
+        self.judges = [Judge(goals, columns, task.rows) for task in self.tasks]
         self.strategies = {name: study.strategy(name) for name in settings.strategies}
-        self.batch = count_rows(_fixed_batch(study), len(data), BATCH)
-        self.most = min(len(data), settings.active.max_labels or len(data))
-        initial = count_rows(settings.active.initial, len(data), INITIAL)
+        size = min(len(task.rows) for task in self.tasks)
+        self.batch = count_rows(_fixed_batch(study), size, BATCH)
+        self.most = min(size, settings.active.max_labels or size)
+        initial = count_rows(settings.active.initial, size, 0 if self.tasks[0].given else INITIAL)
         if initial >= self.most:
             raise SettingError(
                 f"active.initial is {initial:,} rows, which leaves none of {self.most:,} to "
@@ -99,8 +111,9 @@ class Search:
             )
         self.rounds = min(settings.active.rounds, math.ceil((self.most - initial) / self.batch))
         self.arms = []
-        for repeat in range(settings.repeats):
-            start = random_start(len(data), initial, derive(settings.seed, repeat, "split"))
+        for repeat, task in enumerate(self.tasks):
+            seed = derive(settings.seed, repeat, "split")
+            start = task.rows[random_start(len(task.rows), initial, seed)]
             self.arms += [Arm(repeat, name, start) for name in self.strategies]
         for arm in self.arms:
             self._record(arm, select_seconds=0.0, train_seconds=0.0)
@@ -118,16 +131,36 @@ class Search:
             (batch,) = choose([state], min(self.batch, self.most - len(arm.measured)))
             selecting = clock(self.study.device) - began
             if self.settings.active.estimates and len(self.goals.objectives) == 1:
-                arm.history[-1]["expected_gain"] = expected_gain(state).mean
+                arm.history[-1] |= self._told(state, batch)
             arm.measured = np.concatenate([arm.measured, batch.rows])
             self._record(arm, select_seconds=selecting, train_seconds=seconds)
 
+    def _told(self, state: State, batch: Batch) -> dict[str, float]:
+        """The gain that users are told to expect, and the share of intervals that hold."""
+        told, name = {"expected_gain": expected_gain(state).mean}, self.goals.targets[0]
+        if name in state.surrogates:
+            centres, half_widths = state.surrogates[name].interval(batch.x)
+            misses = np.abs(self.study.data.results[name].to_numpy()[batch.rows] - centres)
+            told["coverage"] = float(np.mean(misses <= half_widths * (1 + 1e-9)))
+        return told
+
     def _state(self, arm: Arm) -> State:
         """The only place where results reach a choice. It is the state of a user's campaign."""
-        measured, table = np.sort(arm.measured), self.study.data.results
-        results = {name: table[name].to_numpy()[measured] for name in self.goals.targets}
-        rows = Rows.revealed(self.domain.x, measured, results, "regression")
-        problem = replace(self.study.data.problem, goals=self.goals)
+        data, task, measured = self.study.data, self.tasks[arm.repeat], np.sort(arm.measured)
+        known, shown = np.r_[task.earlier, measured], np.r_[task.sources, measured]
+        labels = {
+            name: Labels(
+                known,
+                data.results[name].to_numpy()[shown],
+                "regression",
+                *data.qualifiers_of(name, shown),
+            )
+            for name in self.goals.targets
+        }
+        rows = Rows(
+            self.domain.x, labels, measured, np.setdiff1d(task.rows, measured), given=task.given
+        )
+        problem = replace(data.problem, goals=self.goals)
         seeds = Seeds.of(campaign_seed(self.settings.seed, arm.repeat), rows)
         strategy = self.strategies[arm.strategy]
         return State(problem, self.settings, strategy, self.domain, rows, seeds)
@@ -144,10 +177,12 @@ class Search:
 
     def _record(self, arm: Arm, **seconds: float) -> None:
         line = {"round": len(arm.history), "n_train": len(arm.measured)}
-        arm.history.append(line | self.judge.measure(arm.measured) | seconds)
+        arm.history.append(line | self.judges[arm.repeat].measure(arm.measured) | seconds)
 
     def save(self) -> None:
-        measured = np.stack([arm.measured for arm in self.arms])
+        measured = np.full((len(self.arms), max(len(arm.measured) for arm in self.arms)), -1)
+        for line, arm in zip(measured, self.arms, strict=True):  # shared values make short batches
+            line[: len(arm.measured)] = arm.measured
         histories = [arm.history for arm in self.arms]
         self.study.folder.save(self.study.part, histories, {"measured": measured})
 
@@ -155,7 +190,7 @@ class Search:
         if saved := self.study.folder.load(self.study.part):
             histories, arrays = saved
             for arm, history, rows in zip(self.arms, histories, arrays["measured"], strict=True):
-                arm.history, arm.measured = history, rows
+                arm.history, arm.measured = history, rows[rows >= 0]
 
     def publish(self) -> None:
         study, data = self.study, self.study.data

@@ -14,6 +14,7 @@ from dal import progress
 from dal.active.strategies import Strategy
 from dal.analysis.summary import goal_summary
 from dal.campaign import Campaign
+from dal.datasets.bench_labs import draw_lab
 from dal.datasets.labs import HELD_OUT, LEVELS, Lab
 from dal.experiments.study import Study, each_repeat
 from dal.problem.space import SearchSpace
@@ -41,7 +42,7 @@ def _quietly() -> Iterator[None]:
 def _near_copies(lab: Lab, batch: pd.DataFrame) -> int:
     """The rows that lie within `NEAR` of another in their batch."""
     levels = np.searchsorted(LEVELS, batch[lab.categories].to_numpy(str))
-    points = np.c_[batch[lab.numbers].to_numpy(float) / lab.spans, levels]
+    points = np.c_[np.nan_to_num(batch[lab.numbers].to_numpy(float)) / lab.spans, levels]
     return int(((cdist(points, points, "chebyshev") < NEAR).sum(1) > 1).sum())
 
 
@@ -50,9 +51,9 @@ def _check_batch(
 ) -> Line:
     """What a batch's columns said, beside what came true. `before` were measured earlier."""
     ours, theirs = lab.utilities(batch), lab.utilities(before)
-    wins = np.isfinite(ours).all(1) & (ours[:, None] > theirs).any(2).all(1)
+    wins = np.isfinite(ours).all(1) & np.all(np.any(ours[:, None] > theirs, axis=2), axis=1)
     has_chance = batch["chance"].notna().to_numpy()
-    targets = lab.problem.targets
+    targets = readings.columns.intersection(lab.problem.targets, sort=False)
     centres, half_widths = (
         batch[[f"{word}_{name}" if len(targets) > 1 else word for name in targets]].to_numpy(float)
         for word in ("prediction", "uncertainty")
@@ -104,6 +105,26 @@ def _check_summary(lab: Lab, campaign: Campaign, mistyped: list[float]) -> Line:
     return line
 
 
+def _check_recipe(lab: Lab, campaign: Campaign) -> Line:
+    """What `dal best` prints after the last round, beside the truth."""
+    if len(lab.problem.goals.objectives) > 1:
+        return {}
+    recipe = campaign.recipe()
+    row, summary = recipe.table[lab.inputs], recipe.summary
+    (own,), (centre, half_width) = lab.utilities(row), summary.estimates["y"]
+    line = {"recipe_regret": lab.regret(row), "next_step": summary.step}
+    line["recipe_covered"] = float(abs(lab.measure(row, -2)["y"][0] - centre) <= half_width)
+    ends = [
+        row.assign(**{window.name: end})
+        for window in summary.windows
+        for end in set(window.ends or ()) - {row.iloc[0].get(window.name)}
+    ]
+    if ends and summary.tolerance and lab.traits.region != "mixture" and np.isfinite(own[0]):
+        losses = own[0] - lab.utilities(pd.concat(ends))[:, 0]
+        line |= {"window_ends": len(ends), "ends_near": int((losses <= summary.tolerance[1]).sum())}
+    return line
+
+
 def play(
     lab: Lab,
     settings: RunSettings,
@@ -113,10 +134,12 @@ def play(
     in_full: bool = True,
 ) -> list[Line]:
     """A line for each round: the regret after it and, `in_full`, the truth of what was said."""
-    inputs = [*lab.numbers, *lab.categories]
-    candidates = lab.sample if lab.traits.table else SearchSpace(*lab.space)
+    inputs = lab.inputs
+    candidates = lab.table if lab.traits.table else SearchSpace(*lab.space)
     settings = replace(settings, dataset=DatasetSettings(failed=["failed"]))
-    campaign = Campaign(candidates, strategy=strategy, settings=settings, **lab.keywords)
+    campaign = Campaign(
+        candidates, *lab.earlier, strategy=strategy, settings=settings, **lab.keywords
+    )
     batch, lines, mistyped = lab.start(), [], []
     awaited = measured = batch[:0]
     for turn in range(1 + min(lab.rounds, rounds or lab.rounds)):
@@ -124,7 +147,7 @@ def play(
         readings = lab.measure(batch, turn)
         line = _check_batch(lab, batch, readings, measured) if turn else {}
         mistyped += readings["y"][readings["mistyped"]].tolist()
-        results = readings.drop(columns="mistyped").astype(object).fillna("failed")
+        results = lab.as_reported(batch, readings.drop(columns="mistyped"), turn)
         filled = batch.filter([*inputs, "row"]).reset_index(drop=True).join(results)
         if len(awaited):
             campaign.add(awaited)
@@ -137,6 +160,8 @@ def play(
             best = campaign.best(1)
             line |= {"round": turn, "n_train": len(measured), "regret": lab.regret(best[inputs])}
             lines.append(line | (_check_summary(lab, campaign, mistyped) if in_full else {}))
+    if in_full and lines and campaign.surrogates.keys() == set(campaign.targets):
+        lines[-1] |= _check_recipe(lab, campaign)
     return lines
 
 
@@ -145,7 +170,7 @@ def repeats(study: Study) -> None:
     settings, kind = study.settings, study.data.name
 
     def work(repeat: int) -> dict[str, list[Line]]:
-        lab, lines = Lab(kind, derive(settings.seed, repeat)), []
+        lab, lines = draw_lab(kind, derive(settings.seed, repeat)), []
         for name in settings.strategies:
             with _quietly():
                 in_full = name == settings.strategy.name

@@ -12,7 +12,6 @@ from dal.active.strategies import needs
 from dal.arrays import Arrays, nest, unnest
 from dal.datasets.splits import Split
 from dal.experiments.study import Study
-from dal.features.schema import Schema
 from dal.features.targets import fit_target
 from dal.nets.device import clock
 from dal.problem.problem import Problem
@@ -41,7 +40,7 @@ class Repeat:
     def of(cls, study: Study, number: int, split: Split, batch: int) -> "Repeat":
         rows, inputs = np.concatenate([split.initial, split.pool]), study.data.features
         seen = inputs.iloc[rows]
-        schema = Schema.fit(seen, study.data.molecules)
+        schema = study.data.schema(seen)
         domain = Domain(schema, schema.matrix(seen), study.device)
         return cls(number, split, batch, rows, domain, schema.matrix(inputs.iloc[split.test]))
 

@@ -1,12 +1,13 @@
 """Categorical columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
+from dal.features.descriptors import Coordinates, are_sound, closeness
 from dal.tables.cells import MAX_CATEGORIES, TEXT, as_text
 from dal.tables.levels import as_known_levels
 from dal.tables.table import Table
@@ -32,15 +33,23 @@ def same_level(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Category:
-    """A column of levels, one-hot for a network. An empty cell or unknown level is all zeros."""
+    """A column of levels, one-hot for a network. An empty cell or unknown level is all zeros.
+
+    With the user's `descriptors`, a kernel also knows which levels are alike.
+    """
 
     name: str
     levels: list[str]
+    descriptors: Coordinates = field(default_factory=list)
 
     kind: ClassVar = "category"
     ordered: ClassVar = False
-    exported_as: ClassVar[Literal["number", "level"] | None] = "level"
-    known_channels: ClassVar[tuple[str, ...]] = ("level",)
+    linear: ClassVar = False
+    known_channels: ClassVar[tuple[str, ...]] = ("level", "descriptors")
+
+    @property
+    def exported_as(self) -> Literal["number", "level"] | None:
+        return None if self.descriptors else "level"
 
     @classmethod
     def fit(cls, column: pd.Series) -> "Category":
@@ -77,16 +86,19 @@ class Category:
         )
 
     def fault(self) -> str | None:
-        return None if len(set(self.levels)) == self.width else f"levels of {self.name!r} repeat"
+        sound = len(set(self.levels)) == self.width and are_sound(self.descriptors, self.width)
+        return None if sound else f"levels of {self.name!r} repeat, or lack descriptors"
 
     def fitted_to(self, values: np.ndarray) -> "Category":
         return self
 
     def channels(self, values: np.ndarray) -> list[str]:
         varies = np.isnan(values).any() or values.min() < values.max()
-        return ["level"] if varies else []
+        return ["level", *["descriptors"] * bool(self.descriptors)] if varies else []
 
     def similarity(self, first: np.ndarray, second: np.ndarray, channel: str) -> np.ndarray:
+        if channel == "descriptors":
+            return closeness(self.descriptors, first, second)
         return same_level(first, second)
 
     @property

@@ -14,13 +14,13 @@ class Column(Protocol):
     `values` are the column's entries of `x`: one float for each cell, and NaN for an empty one.
 
     Attributes:
-        ordered: Whether values are quantities, which a kernel gives a length scale.
-        exported_as: How C and ONNX take a cell, or None if they cannot.
+        ordered: Whether values are quantities.
+        linear: Whether a kernel compares them by their difference, with a length scale.
         known_channels: The ways in which a kernel may compare two cells, beside their distance.
     """
 
     ordered: ClassVar[bool]
-    exported_as: ClassVar[Literal["number", "level"] | None]
+    linear: ClassVar[bool]
     known_channels: ClassVar[tuple[str, ...]]
 
     @property
@@ -29,6 +29,10 @@ class Column(Protocol):
     @property
     def kind(self) -> str:
         """What the cells are, in a word, such as "date" or "category"."""
+
+    @property
+    def exported_as(self) -> Literal["number", "level"] | None:
+        """How C and ONNX take a cell, or None if they cannot."""
 
     def parse(self, table: Table, cells: pd.Series) -> pd.Series:
         """The cells of a later file, typed as this column's were."""

@@ -1,7 +1,8 @@
 """Count fingerprints of molecules, and the Tanimoto similarity between them."""
 
 import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from dal.features.smiles import parse_smiles
 
-KINDS = ("morgan", "pairs")
+KINDS = ("morgan", "chiral", "pairs", "stereo")
 _PROBE = "C[C@H](N)C(=O)Oc1ccc(Cl)c([N+](=O)[O-])c1C#CC1CC1S"
 
 
@@ -17,9 +18,20 @@ _PROBE = "C[C@H](N)C(=O)Oc1ccc(Cl)c([N+](=O)[O-])c1C#CC1CC1S"
 def _generator(kind: str) -> Any:
     from rdkit.Chem import rdFingerprintGenerator as generators
 
-    if kind == "morgan":
-        return generators.GetMorganGenerator(radius=2)
-    return generators.GetAtomPairGenerator()
+    if kind == "pairs":
+        return generators.GetAtomPairGenerator()
+    return generators.GetMorganGenerator(radius=2, includeChirality=kind == "chiral")
+
+
+def _counts(molecule: Any, kind: str) -> Mapping[int, int]:
+    """The kind "stereo" counts the centres that are R and S, and the bonds that are E and Z."""
+    if kind != "stereo":
+        return _generator(kind).GetSparseCountFingerprint(molecule).GetNonzeroElements()
+    from rdkit.Chem import rdCIPLabeler
+
+    rdCIPLabeler.AssignCIPLabels(molecule)
+    parts = [*molecule.GetAtoms(), *molecule.GetBonds()]
+    return Counter(ord(own.GetProp("_CIPCode")[0]) for own in parts if own.HasProp("_CIPCode"))
 
 
 def unary_keys(molecule: Any, kind: str) -> np.ndarray:
@@ -27,7 +39,7 @@ def unary_keys(molecule: Any, kind: str) -> np.ndarray:
 
     A count of 3 gives three keys, so that shared keys number the sum of the lesser counts.
     """
-    counts = _generator(kind).GetSparseCountFingerprint(molecule).GetNonzeroElements()
+    counts = _counts(molecule, kind)
     hashes = np.fromiter(counts, np.uint64, len(counts))
     repeats = np.fromiter(counts.values(), np.int64, len(counts))
     occurrence = np.arange(repeats.sum()) - np.repeat(repeats.cumsum() - repeats, repeats)

@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,11 @@ class Inputs:
     set_aside: dict[str, str]
 
 
-def choose_inputs(table: Table, results: Mapping[str, pd.Series]) -> Inputs:
-    """`results` holds the table's targets, under their names in it."""
+def choose_inputs(
+    table: Table, results: Mapping[str, pd.Series], known: Collection[str] = ()
+) -> Inputs:
+    """`results` holds the table's targets, under their names in it. The columns that are `known`
+    to the goals, and those that a flag gives a role, are inputs whatever they look like."""
     settings = table.settings
     chosen, categorical, smiles = (
         set(table.named(names))
@@ -41,15 +45,21 @@ def choose_inputs(table: Table, results: Mapping[str, pd.Series]) -> Inputs:
     )
     if both := chosen.intersection(results):
         raise SettingError(f"Column {min(both)!r} cannot be both an input and a target.")
-    declared = chosen | categorical | smiles
+    roles = (settings.pairs(key) for key in ("given", "shared", "descriptors", "periodic"))
+    needed = {table.sheet.column(name) for name in chain(known, *roles) if table.sheet.has(name)}
+    errors = [own or name for name, own in settings.pairs("noise").items()]
+    declared = chosen | categorical | smiles | needed
     ours = {*written_by_us(table.sheet), *loop_outputs(table.sheet, results)}
     reasons = dict.fromkeys(ours - declared, "dal wrote it")
     reasons |= dict.fromkeys(table.named(settings.ignore), "it is ignored")
+    reasons |= {
+        table.sheet.column(n): "it is a result's error" for n in errors if table.sheet.has(n)
+    }
     measured, waiting = _measured_and_waiting(table, results)
     names = [n for n in table.sheet.cells if n not in results and not _SAVED_INDEX.fullmatch(n)]
     columns, molecules = {}, []
     for name in progress.track(names, "reading columns"):
-        if chosen and name not in chosen:
+        if chosen and name not in chosen | needed:
             reasons[name] = "it is not named as an input"
         if name in reasons:
             continue

@@ -1,6 +1,6 @@
 """Columns of molecules, which kernels and networks know by their fingerprints."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from dal.features.categories import same_level
+from dal.features.descriptors import Coordinates, are_sound, closeness, rdkit_coordinates
 from dal.features.fingerprints import KINDS, tanimoto, unary_keys
-from dal.features.smiles import parse_smiles, read_smiles
+from dal.features.smiles import canonical_smiles, parse_smiles, read_smiles
 from dal.tables.cells import as_text
 from dal.tables.table import Table
 
 FOLDED_BITS = 1024
 FEW_MOLECULES = 30  # a column of no more is a list of reagents, and their identity counts too
+MOST_DESCRIBED = 100  # RDKit's descriptors take about 10 ms for each molecule
 CACHED_FINGERPRINTS = 100_000
 
 
@@ -23,15 +25,45 @@ class Molecule:
     """A column of canonical SMILES. A network gets a folded Morgan fingerprint.
 
     Molecules are numbered as they are first read, so a new one can be predicted for.
+
+    Attributes:
+        chiral: Whether fingerprints tell stereoisomers apart.
+        described: The molecules that have `properties`, which are RDKit's descriptors, and any
+            `descriptors` of the user's. They are stored, so a model outlasts a version of RDKit.
     """
 
     name: str
     bits: int = FOLDED_BITS
+    chiral: bool = False
+    described: list[str] = field(default_factory=list)
+    properties: Coordinates = field(default_factory=list)
+    descriptors: Coordinates = field(default_factory=list)
 
     kind: ClassVar = "molecule"
     ordered: ClassVar = False
+    linear: ClassVar = False
     exported_as: ClassVar[Literal["number", "level"] | None] = None
-    known_channels: ClassVar[tuple[str, ...]] = ("level", *KINDS)
+    known_channels: ClassVar[tuple[str, ...]] = ("level", "properties", "descriptors", *KINDS)
+
+    @classmethod
+    def fit(cls, column: pd.Series) -> "Molecule":
+        distinct = pd.Series(column.dropna().unique(), dtype=str)
+        chiral = bool(distinct.str.contains(r"[@/\\]").any())
+        described = sorted(distinct) if len(distinct) <= MOST_DESCRIBED else []
+        properties = rdkit_coordinates(described) if described else []
+        return cls(str(column.name), chiral=chiral, described=described, properties=properties)
+
+    @property
+    def _morgan(self) -> str:
+        return "chiral" if self.chiral else "morgan"
+
+    @cached_property
+    def _described_at(self) -> dict[str | None, int]:
+        return {canonical_smiles(own): index for index, own in enumerate(self.described)}
+
+    def _among_described(self, numbers: np.ndarray) -> np.ndarray:
+        texts = ["" if np.isnan(number) else self.text(number) for number in numbers]
+        return np.array([self._described_at.get(text, np.nan) for text in texts])
 
     @cached_property
     def smiles(self) -> list[str]:
@@ -46,7 +78,7 @@ class Molecule:
     def _fingerprints(self) -> dict[tuple[int, str], np.ndarray]:
         return {}
 
-    def fingerprint(self, number: float, kind: str = "morgan") -> np.ndarray:
+    def fingerprint(self, number: float, kind: str) -> np.ndarray:
         """Of the molecule at this position in `smiles`. That of NaN is empty."""
         if np.isnan(number):
             return np.zeros(0, np.uint32)
@@ -58,16 +90,29 @@ class Molecule:
 
     def channels(self, values: np.ndarray) -> list[str]:
         few = len(np.unique(values[~np.isnan(values)])) <= FEW_MOLECULES
-        return ["level", KINDS[0]] if few else list(KINDS)
+        wanted = {
+            "level": few,
+            self._morgan: True,
+            "pairs": not few,
+            "stereo": self.chiral,
+            "properties": self.properties,
+            "descriptors": self.descriptors,
+        }
+        return [channel for channel, is_wanted in wanted.items() if is_wanted]
 
     def similarity(self, first: np.ndarray, second: np.ndarray, channel: str) -> np.ndarray:
-        """Identity, or the Tanimoto similarity of a kind of fingerprint."""
+        """Identity, closeness in descriptors, or the Tanimoto similarity of fingerprints."""
         if channel == "level":
             return same_level(first, second)
         left, rows = np.unique(first, return_inverse=True)
         right, columns = np.unique(second, return_inverse=True)
-        fingerprints = ([self.fingerprint(one, channel) for one in own] for own in (left, right))
-        return tanimoto(*fingerprints)[rows][:, columns]
+        if channel in KINDS:
+            found = tanimoto(
+                *([self.fingerprint(n, channel) for n in own] for own in (left, right))
+            )
+        else:
+            found = closeness(getattr(self, channel), *map(self._among_described, (left, right)))
+        return found[rows][:, columns]
 
     def parse(self, table: Table, cells: pd.Series) -> pd.Series:
         return read_smiles(as_text(cells, table.spelling), table.spelling)
@@ -88,7 +133,10 @@ class Molecule:
         return None
 
     def fault(self) -> str | None:
-        return None
+        sound = all(
+            are_sound(own, len(self.described)) for own in (self.properties, self.descriptors)
+        )
+        return None if sound else f"molecules of {self.name!r} lack descriptors"
 
     def fitted_to(self, values: np.ndarray) -> "Molecule":
         return self
@@ -100,7 +148,7 @@ class Molecule:
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
         """Fill `out`, (rows, width), which holds zeros."""
         for row, number in zip(out, values, strict=True):
-            row[self.fingerprint(number) % self.bits] = 1
+            row[self.fingerprint(number, self._morgan) % self.bits] = 1
 
     def decode(self, encoded: np.ndarray, real: np.ndarray) -> np.ndarray:
         molecules = np.unique(real)

@@ -44,6 +44,7 @@ class Number:
     knots: list[float] = field(default_factory=list)
 
     ordered: ClassVar = True
+    linear: ClassVar[bool] = True
     exported_as: ClassVar[Literal["number", "level"] | None] = "number"
     known_channels: ClassVar[tuple[str, ...]] = ("gap",)
 

@@ -17,8 +17,9 @@ from dal.features.categories import Category
 from dal.features.column import Column
 from dal.features.molecules import Molecule
 from dal.features.numbers import Number
+from dal.features.periodic import Periodic
 
-KINDS: list[type[Column]] = [Category, Molecule, Number]
+KINDS: list[type[Column]] = [Category, Molecule, Number, Periodic]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Schema:
         columns: list[Column] = []
         for name, column in frame.items():
             if name in molecules:
-                columns.append(Molecule(str(name)))
+                columns.append(Molecule.fit(column))
             elif column.dtype.kind in "iufbmM":
                 columns.append(Number.fit(column))
             else:

@@ -1,7 +1,7 @@
 """The loop of Bayesian optimisation or active learning: suggest, run and learn, up to a budget."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,9 +22,9 @@ from dal.loop.outcome import ExecutorError, Function, Outcome, Reading, Targets,
 from dal.loop.program import Row
 from dal.loop.record import Entry, Record, open_record
 from dal.loop.rows import Line, from_space, from_table, with_outputs
+from dal.loop.stopping import Stopping
 from dal.measurements.measurements import Measurements
 from dal.nets.device import neutral_torch
-from dal.problem.goals import Goals
 from dal.tables.sheet import fold
 from dal.tables.table import declares_classes
 
@@ -58,9 +58,10 @@ class _Run:
     reading: Reading | None = None
 
 
-def _best_so_far(goals: Goals, known: Measurements) -> str:
+def _best_so_far(state: CampaignState) -> str:
     """A note on the best results as measured, since the model's estimate would cost a fit."""
-    notes, results = [], known.results.join(known.inputs[list(goals.inputs)]).iloc[known.measured]
+    goals, known = state.problem.goals, state.measurements
+    notes, results = [], state.goal_columns.iloc[state.rows.measured]
     for objective in goals.objectives:
         values = goals.values(objective.target, results)[goals.feasible(results)]
         values = values[~np.isnan(values)]
@@ -195,15 +196,26 @@ class _Loop:
         except (DalError, OSError) as error:
             self.obstacle = error
 
-    def spend(self, budget: int, batch: int) -> None:
-        """Keep `batch` runs under way, until the record has `budget` or something is in the way."""
-        shown, goals = 0, self.state.problem.goals
+    def spend(self, budget: int, batch: int, stopping: Stopping) -> None:
+        """Keep `batch` runs under way, until the record has `budget` or something is in the way.
+
+        Rows that share a value are started together, once all earlier ones have ended.
+        """
+        shown = 0
         with progress.task("runs", budget) as advance:
             while True:
                 spent = min(budget, self.record.spent)
-                advance(spent - shown, _best_so_far(goals, self.record.known))
+                self.state = self.state.with_measurements(self.record.known)
+                advance(spent - shown, _best_so_far(self.state))
                 shown, room = spent, min(batch, budget - spent) - len(self.running)
-                if room > 0 and self._may_start:
+                if (
+                    stopping
+                    and not self.obstacle
+                    and (reason := stopping.reason(self.state, spent))
+                ):
+                    self.obstacle = UsedUpError(reason)
+                waits = self.running and self.state.problem.shared
+                if room > 0 and self._may_start and not waits:
                     self._start_some(room)
                 elif self.running:
                     self._collect(wait=True)
@@ -264,6 +276,8 @@ def run_loop(
     batch: int = 1,
     executor: Executor | None = None,
     out: str | PathLike[str] | None = None,
+    until: str | Sequence[str] | None = None,
+    patience: int | None = None,
     spelt: bool = False,
 ) -> pd.DataFrame:
     """Run `function` on suggested rows, as `Campaign.run` describes.
@@ -286,6 +300,7 @@ def run_loop(
     ours = [*state.problem.targets, *(state.space.names if state.space else [])]
     if "status" in map(fold, ours):
         raise SettingError("A loop writes its own column `status`. Give yours another name.")
+    stopping = Stopping.of(state, until, patience)
     path = None if out is None else Path(out).expanduser()
 
     def submit(row: Row) -> Future[Outcome]:
@@ -294,7 +309,7 @@ def run_loop(
     with open_record(state.measurements, path) as record:
         loop = _Loop(state, submit, record)
         try:
-            loop.spend(budget, batch)
+            loop.spend(budget, batch, stopping)
         finally:
             try:
                 loop.stop()

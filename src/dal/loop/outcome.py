@@ -2,12 +2,14 @@
 
 import json
 import math
+import re
 import reprlib
 import traceback
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dal.errors import DalError
+from dal.words import BOUND
 
 LARGEST_RESULT = 1e30  # a table with a larger number is refused
 
@@ -77,6 +79,8 @@ class Targets(NamedTuple):
     def _label(self, target: str, value: Any) -> Any:
         if target in self.classes and isinstance(value, str) and value.strip():
             return value
+        if isinstance(value, str) and (sign := re.match(BOUND, value)):
+            return f"{sign[1]}{self._label(target, value[sign.end() :])}"
         try:
             number = float(value.item() if hasattr(value, "item") else value)
         except (TypeError, ValueError, OverflowError, RuntimeError):

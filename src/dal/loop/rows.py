@@ -36,6 +36,7 @@ def from_space(
     found = []
     for values in records(space.as_written(rows)):
         words = {k: _number(own) if k in listed else str(own) for k, own in values.items()}
+        words |= {name: "" for name, own in values.items() if own is None}
         found.append((Row(values, words), values | dict.fromkeys(targets) | {"status": "pending"}))
     return found
 

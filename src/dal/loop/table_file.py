@@ -18,10 +18,10 @@ from dal.loop.workbook import RunSheet
 from dal.measurements.measurements import Measurements
 from dal.settings import DatasetSettings
 from dal.tables.cells import FORMULA, TEXT, decimal_mark, has_percents, in_percent, shown
+from dal.tables.new_workbook import write_workbook
 from dal.tables.per_file import for_file
 from dal.tables.sheet import fold
 from dal.tables.table import Table
-from dal.tables.workbook import write_workbook
 from dal.tables.writing import as_typed, write_like
 
 

@@ -1,18 +1,15 @@
 """The user's table and later files, joined: which rows are measured, pending, failed or free."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
-from functools import cache, cached_property
-from os import PathLike
+from functools import cache, cached_property, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dal.errors import DataError, SettingError
+from dal.errors import DataError
 from dal.features.categories import as_names
-from dal.features.inputs import choose_inputs
 from dal.features.schema import Schema
 from dal.features.smiles import read_smiles
 from dal.measurements.batches import Lines, locate, row_keys
@@ -30,6 +27,7 @@ from dal.tables.ours import (
     users_name,
     written_by_us,
 )
+from dal.tables.qualifiers import NONE, error_columns, read_qualifiers
 from dal.tables.sheet import Sheet, fold
 from dal.tables.table import (
     CLASSES_CURE,
@@ -58,6 +56,7 @@ class Measurements:
         schema: The inputs' kinds, by which later files are read.
         molecules: The inputs that hold canonical SMILES.
         results: A column for each target, in the order asked, and NaN where it is empty.
+        qualifiers: Each result's side, if it is a bound, and its known error. (rows, results, 2)
         tasks: "regression" or "classification", for each target.
         set_aside: The reason for each column that is neither an input nor a target.
         sources: For each row, the position in `files` of the source with its result, or -1.
@@ -66,6 +65,7 @@ class Measurements:
         sheets: The sources' cells.
         scales: Which results the sources gave as percentages.
         numeric: The positions among `results` of those that must be numbers.
+        noise: As in `Problem`.
     """
 
     table: Table | None
@@ -73,6 +73,7 @@ class Measurements:
     schema: Schema
     molecules: list[str]
     results: pd.DataFrame
+    qualifiers: np.ndarray
     tasks: dict[str, str]
     set_aside: dict[str, str]
     sources: np.ndarray
@@ -81,12 +82,18 @@ class Measurements:
     sheets: tuple[Sheet, ...]
     scales: Scales
     numeric: frozenset[int]
+    noise: Mapping[str, str]
     settings: DatasetSettings
 
     @property
     def files(self) -> tuple[str, ...]:
         """The sources' names."""
         return tuple(sheet.where for sheet in self.sheets)
+
+    @property
+    def to_fill(self) -> list[str]:
+        """The columns that a batch leaves for the user: the results, and their known errors."""
+        return [*self.results, *error_columns(self.noise)]
 
     @cached_property
     def _has_result(self) -> np.ndarray:
@@ -123,17 +130,28 @@ class Measurements:
         whole = classes and (known % 1 == 0).all()
         return known.index.to_numpy(), known.to_numpy(dtype=np.int64 if whole else None)
 
-    def add(self, source: Source) -> "Measurements":
-        """With one more file, or data frame."""
-        joined = self._joined(source)._settled()
-        joined._announce_replicates(since=len(self.inputs))
+    def qualifiers_of(self, target: str) -> tuple[np.ndarray, np.ndarray]:
+        """The sides and the errors of the target's `labels`."""
+        own = self.qualifiers[self.results[target].notna(), self.results.columns.get_loc(target)]
+        return own[:, 0], own[:, 1]
+
+    def bounds_in(self, row: int) -> dict[str, str]:
+        """The row's censored results, as texts such as ">50"."""
+        cells = zip(self.results.iloc[row].items(), self.qualifiers[row, :, 0], strict=True)
+        return {name: f"{'<>'[int(side > 0)]}{value:g}" for (name, value), side in cells if side}
+
+    def add(self, *sources: Source, since: int | None = None) -> "Measurements":
+        """With more files or data frames. A notice tells of replicates from row `since` on, which
+        by default are the new ones."""
+        joined = reduce(Measurements._joined, sources, self)._settled()
+        joined._announce_replicates(len(self.inputs) if since is None else since)
         return joined
 
     def with_pending(self, rows: np.ndarray | pd.DataFrame) -> "Measurements":
         """With these positions pending, or with these new rows of a search space."""
         if isinstance(rows, pd.DataFrame):
             start = len(self.inputs)
-            longer = self._longer(_as_inputs(rows[self.schema.names], self.molecules))
+            longer = self._longer(as_inputs(rows[self.schema.names], self.molecules))
             return longer.with_pending(np.arange(start, start + len(rows)))
         states = self.states.copy()
         states[rows] = PENDING
@@ -144,13 +162,14 @@ class Measurements:
         ours: dict[str, Any] = {}
         if isinstance(rows, pd.DataFrame):
             cells = rows
-        elif self.table is None:
+        elif self.table is None or max(rows, default=0) >= len(self.table.sheet.cells):
             cells = self.inputs.iloc[rows]
         else:
             stale = [name for name in written_by_us(self.table.sheet) if name not in self.inputs]
             cells = self.table.sheet.cells.iloc[rows].drop(columns=stale)
             ours["row"] = np.asarray(rows)
-        cells = cells.assign(**dict.fromkeys(self.results, np.nan))
+        spelt = {fold(name): name for name in cells}
+        cells = cells.assign(**{spelt.get(fold(name), name): np.nan for name in self.to_fill})
         return beside(cells, {**ours, "rank": np.arange(len(cells)) + 1, **added})
 
     def typed(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -199,6 +218,7 @@ class Measurements:
             self,
             inputs=inputs,
             results=self.results.reindex(inputs.index),
+            qualifiers=np.r_[self.qualifiers, np.tile(NONE, (count, self.results.shape[1], 1))],
             sources=np.append(self.sources, np.full(count, -1)),
             lines=np.append(self.lines, np.zeros(count, dtype=int)),
             states=np.append(self.states, np.full(count, FREE, dtype=np.int8)),
@@ -243,9 +263,10 @@ class Measurements:
             return sheet.path is not None and sheet.path == self.sheets[self.sources[row]].path
 
         places, copies = place_lines(lines, given, results, self.pending, same_run)
-        # We suggest replicates in a space. So there a line of our own file is one, unless the
-        # whole of one file was copied into the other.
-        if copies.any() and self.table is None and is_batch(sheet):
+        # We suggest replicates in a space, and to confirm a recipe. So there a line of our own file
+        # is one, unless the whole of one file was copied into the other.
+        repeats = self.table is None or lines.cells.duplicated().any()
+        if copies.any() and repeats and is_batch(sheet):
             earlier = np.isin(self.sources, self.sources[places[copies]]) & self._has_result
             sizes = given.notna().any(axis=1).sum(), earlier.sum()
             if copies.sum() == 1 or copies.sum() not in sizes:
@@ -284,11 +305,13 @@ class Measurements:
         joined = replace(self, results=results)._longer(lines.cells[new])
         joined = joined._run_at(lines, changed, table)
 
-        results = joined.results.copy()
+        results, qualifiers = joined.results.copy(), joined.qualifiers.copy()
+        qualified = read_qualifiers(table, given, self.noise)
         news = new.copy()
         for position, (_, column) in enumerate(given.items()):
             fills = column.notna().to_numpy() & results.iloc[places, position].isna().to_numpy()
             results.iloc[places[fills], position] = column[fills].array
+            qualifiers[places[fills], position] = qualified[fills, position]
             news |= fills
         news |= ~joined._has_result[places]
         states, sources = joined.states.copy(), joined.sources.copy()
@@ -300,6 +323,7 @@ class Measurements:
         return replace(
             joined,
             results=results,
+            qualifiers=qualifiers,
             set_aside={**self.set_aside, **self._extra_columns(table)},
             sheets=(*self.sheets, table.sheet),
             scales=self._scales_with(table, given[held]),
@@ -363,6 +387,7 @@ class Measurements:
     def _extra_columns(self, table: Table) -> dict[str, str]:
         """The columns that only this later file has."""
         known = {fold(name) for name in (*self.inputs, *self.results, *self.set_aside)}
+        known |= {*map(fold, self.noise.values())}
         known |= {"", "row", "rank", "chance", "status", *map(fold, written_by_us(table.sheet))}
         reason = "the table lacks it" if self.table else "the search space lacks it"
         extra = {}
@@ -395,7 +420,7 @@ class Measurements:
         settled = is_whole_table or (len(labels) >= ENOUGH_LABELS and not is_loop_table(sheet))
         return labels if settled else labels[:0]
 
-    def _announce_replicates(self, since: int = 0) -> None:
+    def _announce_replicates(self, since: int) -> None:
         """If any row from position `since` on was measured at the settings of another."""
         if not len(self.measured) or self.measured[-1] < since:
             return
@@ -424,137 +449,7 @@ class Measurements:
         return f"line {self.lines[row]} of {self.files[self.sources[row]]}"
 
 
-def read_measurements(
-    sources: Source | Sequence[Source],
-    targets: Sequence[str],
-    settings: DatasetSettings,
-    *,
-    numeric: Sequence[str] = (),
-    like: pd.DataFrame | None = None,
-    molecules: Sequence[str] = (),
-) -> Measurements:
-    """Join a table of candidates and any later files.
-
-    Args:
-        sources: Paths or data frames.
-        targets: The columns of results.
-        settings: How the files are read.
-        numeric: The targets that must be numbers, and so are always regression.
-        like: For a search space, a typed sample of it. Its columns are then the inputs, and no
-            row of any source is a candidate.
-        molecules: The columns of `like` that hold SMILES.
-
-    >>> table = pd.DataFrame({"heat": [20, 40, 60], "yield": [1.5, None, None]})
-    >>> batch = pd.DataFrame({"heat": [60], "yield": [3.5]})
-    >>> joined = read_measurements([table, batch], ["yield"], DatasetSettings())
-    >>> joined.measured.tolist(), joined.candidates.tolist()
-    ([0, 2], [1])
-    """
-    later = [sources] if isinstance(sources, pd.DataFrame | str | PathLike) else list(sources)
-    if like is not None:
-        joined = _of_space(like, list(molecules), targets, numeric, settings)
-    elif later:
-        first = Table.read(later.pop(0), settings, targets)
-        joined = _of_table(first, targets, numeric, alone=not later)
-    else:
-        raise SettingError("Give a table or a search space.")
-    for source in later:
-        joined = joined._joined(source)
-    joined = joined._settled()
-    joined._announce_replicates()
-    return joined
-
-
-def _of_table(
-    table: Table, targets: Sequence[str], numeric: Sequence[str], *, alone: bool
-) -> Measurements:
-    sheet, count = table.sheet, len(table.sheet.cells)
-    names = [sheet.column(name) if sheet.has(name) else name for name in targets]
-    if len(set(names)) < len(names):
-        raise SettingError(
-            f"{', '.join(map(repr, targets))} name a column twice. Spell it one way."
-        )
-    positions = frozenset(index for index, name in enumerate(targets) if name in numeric)
-    held, failed, scales = {}, failed_by_status(sheet), Scales()
-    pending = np.zeros(count, dtype=bool)
-    for position, name in enumerate(names):
-        if sheet.has(name):
-            held[name] = table.target(name, numeric=position in positions)
-            scales = scales.with_column(name, table.cells(name), held[name], table.spelling)
-            failed = failed | table.says(name, table.settings.failed)
-            pending |= table.says(name, table.settings.pending)
-        elif alone:
-            _check_bare(table, name, some_held=any(map(sheet.has, names)))
-    inputs = choose_inputs(table, held)
-    columns = {name: held[name].array if name in held else np.nan for name in names}
-    return Measurements(
-        table=table,
-        inputs=inputs.frame,
-        schema=Schema.fit(inputs.frame, inputs.molecules),
-        molecules=inputs.molecules,
-        results=pd.DataFrame(columns, index=inputs.frame.index),
-        tasks={},
-        set_aside=inputs.set_aside,
-        sheets=(sheet,),
-        scales=scales,
-        sources=np.zeros(count, dtype=int),
-        lines=sheet.cells.index.to_numpy(),
-        states=np.select([failed, pending], [FAILED, PENDING], FREE).astype(np.int8),
-        numeric=positions,
-        settings=table.settings,
-    )
-
-
-def _check_bare(table: Table, name: str, *, some_held: bool) -> None:
-    """Bare candidates may lack a target, unless they seem to have it by another name."""
-    cells = table.sheet.cells
-    partly_filled = not some_held and any(
-        as_text(column, table.spelling).isna().any()
-        if column.dtype in (TEXT, object)
-        else column.isna().any()
-        for _, column in cells.items()
-    )
-    if partly_filled or get_close_matches(fold(name), map(fold, cells.columns)):
-        table.sheet.column(name)
-    rows = "no row counts as having it" if some_held else "no row counts as labelled"
-    notice(f"{table.sheet.where} has no column {name!r}, so {rows}.")
-
-
-def _of_space(
-    like: pd.DataFrame,
-    molecules: list[str],
-    targets: Sequence[str],
-    numeric: Sequence[str],
-    settings: DatasetSettings,
-) -> Measurements:
-    if both := [name for name in targets if fold(name) in map(fold, like.columns)]:
-        raise SettingError(f"{both[0]!r} is an input of the search space, so it is no target.")
-    sample = _as_inputs(like, molecules)
-    columns = Schema.fit(sample, molecules).columns
-    for index, (name, column) in enumerate(like.items()):
-        if column.dtype == "category" and name not in molecules:  # a sample may miss a level
-            columns[index] = Schema.fit(
-                as_names(pd.Series(column.cat.categories)).to_frame(name)
-            ).columns[0]
-    return Measurements(
-        table=None,
-        inputs=sample.iloc[:0].reset_index(drop=True),
-        schema=Schema(columns),
-        molecules=molecules,
-        results=pd.DataFrame({name: np.zeros(0) for name in targets}),
-        tasks={},
-        set_aside={},
-        sheets=(),
-        scales=Scales(),
-        sources=np.zeros(0, dtype=int),
-        lines=np.zeros(0, dtype=int),
-        states=np.zeros(0, dtype=np.int8),
-        numeric=frozenset(index for index, name in enumerate(targets) if name in numeric),
-        settings=settings,
-    )
-
-
-def _as_inputs(rows: pd.DataFrame, molecules: list[str]) -> pd.DataFrame:
+def as_inputs(rows: pd.DataFrame, molecules: list[str]) -> pd.DataFrame:
     """A search space's rows, typed as those of a file are."""
     columns = {}
     for name, column in rows.items():

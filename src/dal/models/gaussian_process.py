@@ -1,7 +1,7 @@
 """A mixture of Gaussian processes as the saved model of one target."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ class GaussianProcessModel:
     ) -> "GaussianProcessModel":
         """A copy on the CPU, as it would be loaded. `schema` gives the ranges to record."""
         fitted = cls(mixture, readout, scores)
-        columns = [Molecule(c.name) if isinstance(c, Molecule) else c for c in schema.columns]
+        columns = [replace(c) if isinstance(c, Molecule) else c for c in schema.columns]
         return cls._assemble(fitted.record()["target"], columns, fitted.arrays(), scores)
 
     @property

@@ -70,7 +70,7 @@ class Goals:
 
     Attributes:
         formulas: The objectives' and limits' targets that are computed from columns.
-        inputs: The columns in those formulas that are inputs, and so are known for every row.
+        inputs: The columns that they name which are known for every row, and never modelled.
     """
 
     objectives: tuple[Objective, ...] = ()
@@ -121,7 +121,7 @@ class Goals:
             tuple(map(spelt, self.inputs)),
         )
 
-    def given(self, results: Collection[str]) -> "Goals":
+    def on(self, results: Collection[str]) -> "Goals":
         """The goals that depend on these results alone."""
         known = [one for one in self.quantities if set(self.results_in(one)) <= set(results)]
         objectives = tuple(one for one in self.objectives if one.target in known)
@@ -134,7 +134,7 @@ class Goals:
         return formula(columns) if formula else np.asarray(columns[quantity], float)
 
     def _shape(self, columns: Results) -> tuple[int, ...]:
-        return np.shape(columns[self.targets[0]])
+        return np.shape(columns[[*self.targets, *self.inputs][0]])
 
     def utilities(self, columns: Results) -> np.ndarray:
         """Shape (..., objectives) for columns of shape (...). Higher is better."""

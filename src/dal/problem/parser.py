@@ -16,7 +16,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -147,12 +147,32 @@ def _tallied(tally: _Tally, sign: str, bound: float) -> Condition:
     return all_of([enough, _tallied(tally, ">", bound).negated()]) if sign == "==" else enough
 
 
+@dataclass(frozen=True)
+class Scope:
+    """The names that a text may use.
+
+    Attributes:
+        switches: By position, the condition under which an input exists. Otherwise it counts as 0,
+            or as no level. It is None while that condition has not been read.
+        computed: Further numbers, by name, and `costs` the work that each one takes.
+    """
+
+    inputs: Sequence[Input] = ()
+    switches: dict[int, Condition | None] = field(default_factory=dict)
+    computed: dict[str, _Number] = field(default_factory=dict)
+    costs: dict[str, int] = field(default_factory=dict)
+
+    def define(self, name: str, text: str) -> None:
+        parser = _Parser(text, self, "formula")
+        self.computed[name], self.costs[name] = parser.number(), parser.work
+
+
 class _Parser:
-    def __init__(self, text: str, inputs: Sequence[Input], kind: str = "constraint") -> None:
+    def __init__(self, text: str, scope: Scope, kind: str = "constraint") -> None:
         if len(text) > MAX_CHARACTERS:
             raise mistake(text, f"A {kind} has at most {MAX_CHARACTERS:,} characters. Split it.")
-        self.text, self.inputs, self.kind = text, inputs, kind
-        self.columns = {own.name: column for column, own in enumerate(inputs)}
+        self.text, self.scope, self.inputs, self.kind = text, scope, scope.inputs, kind
+        self.columns = {own.name: column for column, own in enumerate(scope.inputs)}
         self.tokens = [*map(self._token, _TOKEN.finditer(text)), _Token("end", "")]
         self.position = self.depth = self.work = 0
 
@@ -349,9 +369,25 @@ class _Parser:
             )
         if self._levels(term):
             raise self._error(f"{term.text!r} is a list of texts. Compare it by ==, != or in.")
+        if term.text in self.scope.computed:
+            self.work += self.scope.costs[term.text]
+            return self.scope.computed[term.text]
         if (column := self._column(term)) is None:
-            raise self._error(f"there is no input {term.text!r}. {hint(term.text, self.columns)}")
+            names = [*self.columns, *self.scope.computed]
+            raise self._error(f"there is no input {term.text!r}. {hint(term.text, names)}")
+        switches = self._switches(column)
+        if switches and self.inputs[column].low != 0:  # an input that is off rests at its low end
+            return lambda points: points[:, column] * switches[0].holds(points)
         return _Affine((np.arange(len(self.inputs)) == column).astype(float), 0.0)
+
+    def _switches(self, column: int) -> list[Condition]:
+        """The condition under which this input exists, if it has one."""
+        if column not in self.scope.switches:
+            return []
+        if (switch := self.scope.switches[column]) is None:
+            name = self.inputs[column].name
+            raise self._error(f"{name!r} has an only_if itself. It must stand above this input.")
+        return [switch]
 
     def _condition(self, term: _Term) -> Condition:
         if isinstance(term, Condition):
@@ -372,7 +408,8 @@ class _Parser:
         if not (levels := self._levels(term)):
             return any_of([self._compared(term, "==", option) for option in options])
         positions = [self._position(levels, option) for option in options]
-        return Among(self.columns[levels.name], np.isin(levels.values, positions))
+        column = self.columns[levels.name]
+        return all_of([Among(column, np.isin(levels.values, positions)), *self._switches(column)])
 
     def _same_level(self, first: Levels, second: Levels) -> Condition:
         positions = {text: position for position, text in enumerate(second.texts)}
@@ -413,9 +450,14 @@ class _Parser:
         return Nonlinear(left, sign, right)
 
 
-def parse_constraint(text: str, inputs: Sequence[Input]) -> Condition:
-    """The condition that the text puts on the points of a space with these inputs."""
-    return _Parser(text, inputs).condition()
+def parse_constraint(text: str, scope: Scope) -> Condition:
+    """The condition that the text puts on the points of a space."""
+    return _Parser(text, scope).condition()
+
+
+def parse_number(text: str, scope: Scope) -> Callable[[np.ndarray], np.ndarray]:
+    """The function of a space's points that the text states."""
+    return _Parser(text, scope, "formula").number()
 
 
 def split_comparison(text: str) -> tuple[list[str], list[str]]:
@@ -438,14 +480,14 @@ class Formula:
 
     @classmethod
     def parse(cls, text: str) -> "Formula":
-        tokens = _Parser(text, [], "formula").tokens
+        tokens = _Parser(text, Scope(), "formula").tokens
         names = dict.fromkeys(
             token.text
             for token, following in pairwise(tokens)
             if token.kind == "name" or (token.kind == "word" and following != ("sign", "("))
         )
         columns = [Range(name, -math.inf, math.inf) for name in names]
-        return cls(tuple(names), _Parser(text, columns, "formula").number())
+        return cls(tuple(names), parse_number(text, Scope(columns)))
 
     def __call__(self, columns: Mapping[str, Any]) -> np.ndarray:
         """The columns may have any shapes that broadcast. It is NaN where it is undefined."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,8 +12,10 @@ from dal.problem.goals import Goals
 from dal.problem.parser import Formula
 from dal.settings import DatasetSettings
 from dal.tables.sheet import fold
+from dal.words import listed
 
 UNBOUNDED = -math.inf, math.inf
+MOST_SHARED = 12
 
 Columns = Callable[[], Mapping[str, bool]]
 """Gives the columns of the user's files, each with whether every candidate has a value in it."""
@@ -27,6 +29,11 @@ class Problem:
         targets: The results, which are measured and modelled.
         goals: The objectives and limits. With none, the targets are learned everywhere.
         bounds: The lowest and highest value of the results for which the user stated them.
+        known_limits: The limits on columns that every candidate has. A row that breaks one is no
+            candidate.
+        given: The inputs that the user does not choose, each with its value or an empty text.
+        shared: The inputs of which a batch has few values, each with the most.
+        noise: For a result, the column or the number that is its known standard deviation.
         stated: The user's words, which also say which other columns are inputs, are ignored, or
             hold categories or molecules, and how the files are read.
     """
@@ -35,21 +42,34 @@ class Problem:
     goals: Goals = field(default_factory=Goals)
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     stated: DatasetSettings = field(default_factory=DatasetSettings)
+    known_limits: Goals = field(default_factory=Goals)
+    given: Mapping[str, str] = field(default_factory=dict)
+    shared: Mapping[str, int] = field(default_factory=dict)
+    noise: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, stated: DatasetSettings, columns: Columns = dict) -> "Problem":
-        """`columns` is called only if a goal could be either a column's name or a formula."""
-        goals = _with_formulas(parse_goals(stated), columns)
+        """`columns` is called only if a goal could be a formula, or be on a known column."""
+        goals = _with_known_columns(parse_goals(stated), stated.targets, columns)
         names = [*goals.targets, *map(column_name, stated.targets)]
-        targets = {fold(name): name for name in reversed(names)}
-        problem = cls(
-            tuple(dict.fromkeys(targets[fold(name)] for name in names)), goals, {}, stated
-        )
-        bounds = parse_bounds(stated.bounds)
-        for name in bounds:
-            if targets and fold(name) not in targets:
-                raise SettingError(f"--bounds names {name!r}, no result. {hint(name, names)}")
-        return replace(problem, bounds=bounds).spelt_like(problem.targets)
+        spellings = {fold(name): name for name in reversed(names)}
+        targets = tuple(dict.fromkeys(spellings[fold(name)] for name in names))
+        if goals.objectives and not goals.targets:
+            raise SettingError(
+                f"Every candidate has its {listed(goals.inputs)} already, so the best is known. "
+                'Add a goal or a limit on a result, such as --require "yield >= 80".'
+            )
+        bounds, noise = parse_bounds(stated.bounds), stated.pairs("noise")
+        if len(targets) == 1 and list(noise.values()) == [""]:
+            noise = {targets[0]: next(iter(noise))}
+        for flag, results in (("bounds", bounds), ("noise", noise)):
+            for name in results:
+                if targets and fold(name) not in spellings:
+                    raise SettingError(f"--{flag} names {name!r}, no result. {hint(name, names)}")
+        known_limits = replace(goals.on([]), objectives=())
+        goals = goals if goals.targets else Goals()
+        roles = stated.pairs("given"), _shared(stated), noise
+        return cls(targets, goals, bounds, stated, known_limits, *roles).spelt_like(targets)
 
     @classmethod
     def of(cls, **keywords: Any) -> "Problem":
@@ -70,12 +90,32 @@ class Problem:
         def spelt(name: str) -> str:
             return spellings.get(fold(name), name)
 
-        bounds = {spelt(name): ends for name, ends in self.bounds.items()}
+        by_column: dict[str, Any] = {
+            key: {spelt(name): value for name, value in getattr(self, key).items()}
+            for key in ("bounds", "given", "shared", "noise")
+        }
+        goals, known_limits = self.goals.renamed(spelt), self.known_limits.renamed(spelt)
         targets = tuple(map(spelt, self.targets))
-        return replace(self, targets=targets, goals=self.goals.renamed(spelt), bounds=bounds)
+        return replace(self, targets=targets, goals=goals, known_limits=known_limits, **by_column)
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        """The columns that goals and limits name, and that every candidate has."""
+        return self.known_limits.inputs
 
     def bounds_of(self, target: str) -> tuple[float, float]:
         return self.bounds.get(target, UNBOUNDED)
+
+
+def _shared(stated: DatasetSettings) -> dict[str, int]:
+    counts = {name: count or "1" for name, count in stated.pairs("shared").items()}
+    for name, count in counts.items():
+        if not (count.isdecimal() and 0 < int(count) <= MOST_SHARED):
+            raise SettingError(
+                f"In --shared {name}={count}, the number counts the different values in a batch, "
+                f"from 1 to {MOST_SHARED}. To fix the value yourself, use --given {name}={count}."
+            )
+    return {name: int(count) for name, count in counts.items()}
 
 
 def _as_formula(text: str) -> Formula | None:
@@ -87,14 +127,14 @@ def _as_formula(text: str) -> Formula | None:
     return formula if formula.names and formula.names != (text,) else None
 
 
-def _with_formulas(goals: Goals, columns: Columns) -> Goals:
-    """A text is a column's name, or else a formula.
+def _with_known_columns(goals: Goals, learned: Sequence[str], columns: Columns) -> Goals:
+    """A text is a column's name, or else a formula. A column that every candidate has is known.
 
     Results need not be in any file yet, and then "lift/drag" could be either. It is a formula if
-    its parts are known columns, or if it has spaces around an operator.
+    its parts are columns already, or if it has spaces around an operator.
     """
     possible = {text: formula for text in goals.quantities if (formula := _as_formula(text))}
-    if not possible:
+    if not goals or (not possible and len({*goals.quantities, *learned}) == 1):
         return goals
     complete = {fold(name): filled for name, filled in columns().items()}
     formulas = {
@@ -104,8 +144,7 @@ def _with_formulas(goals: Goals, columns: Columns) -> Goals:
         and (re.search(r"\s[-+*/^]+\s", text) or {*map(fold, formula.names)} <= complete.keys())
     }
     goals = replace(goals, formulas=formulas)
-    plain = [fold(text) for text in goals.quantities if text not in formulas]
-    known = [name for name in goals.targets if complete.get(fold(name)) and fold(name) not in plain]
-    if all(complete.get(fold(name)) for name in goals.targets):  # every row has been measured
-        return goals
-    return replace(goals, inputs=tuple(known))
+    if all(complete.get(fold(name)) for name in (*goals.targets, *learned)):
+        return goals  # every row has been measured
+    complete |= dict.fromkeys(map(fold, learned), False)
+    return replace(goals, inputs=tuple(name for name in goals.targets if complete.get(fold(name))))

@@ -5,7 +5,7 @@ point is projected onto those. Then the inputs are rounded one by one, the coars
 others make up for each rounding. What still breaks a condition is left to the caller to drop.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -26,10 +26,17 @@ _MOST_FLOATS = 1 << 22
 class Region:
     """The linear conditions are the rows of `weights` and `bounds`.
 
-    Each row has length 1 when the inputs are measured in their `spans`.
+    Each row has length 1 when the inputs are measured in their `spans`. `switches` has, by
+    position, the condition under which an input exists. One that does not rests at its low end.
     """
 
-    def __init__(self, inputs: Sequence[Input], conditions: Sequence[Condition]) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        conditions: Sequence[Condition],
+        switches: Mapping[int, Condition],
+    ) -> None:
+        self.switches = switches
         self.inputs, self.condition = inputs, AtLeast(len(conditions), tuple(conditions))
         self.low = np.array([own.low for own in inputs], dtype=float)
         self.high = np.array([own.high for own in inputs], dtype=float)
@@ -49,6 +56,20 @@ class Region:
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         return self.condition.holds(points)
+
+    def is_off(self, points: np.ndarray) -> np.ndarray:
+        """Which inputs do not exist at each point, (points, inputs)."""
+        off = np.zeros(points.shape, dtype=bool)
+        for column, switch in self.switches.items():
+            off[:, column] = ~switch.holds(points)
+        return off
+
+    def at_rest(self, points: np.ndarray) -> np.ndarray:
+        """A copy in which the inputs that are off rest, so that one row has one point."""
+        points = points.copy()
+        for column, switch in self.switches.items():
+            points[~switch.holds(points), column] = self.low[column]
+        return points
 
     def at(self, shares: np.ndarray) -> np.ndarray:
         """From the unit cube to points, neither rounded nor feasible."""
@@ -70,7 +91,7 @@ class Region:
         With `scatter`, a point that had to take a branch goes anywhere in that branch.
         """
         spacings = np.array([own.spacing(digits, own.low) for own in self.inputs])
-        branches = Branches(points.copy(), (self.low, self.high), self.rows, random)
+        branches = Branches(self.at_rest(points), (self.low, self.high), self.rows, random)
         branches.demand(self.condition, np.arange(len(points)))
         moved, points, active = (branches.points != points).any(1), branches.points, branches.active
         sways = np.abs(self.weights) * spacings * (self.spans > 0)
@@ -99,7 +120,7 @@ class Region:
                 rows = rows[self._broken(points[rows], active[rows], bounds).any(1)]
                 if not len(rows):
                     break
-        return points
+        return self.at_rest(points)
 
     def _roundings(self, column: int, values: np.ndarray, digits: int) -> Iterator[np.ndarray]:
         """The nearest, then the one on the other side, then as many digits as an equality needs."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import islice
 from os import PathLike
@@ -12,14 +13,16 @@ import numpy as np
 import pandas as pd
 
 from dal.errors import SettingError
-from dal.problem.conditions import Condition, Nonlinear, leaves
-from dal.problem.parser import parse_constraint
+from dal.problem.conditions import Condition, Linear, Nonlinear, any_of, leaves
+from dal.problem.parser import Scope, parse_constraint
 from dal.problem.region import DIGITS, MOST_DIGITS, Region
-from dal.problem.space_file import read_space_file
-from dal.problem.space_inputs import Input, Levels, Range, mistake, read_input
+from dal.problem.space_file import read_campaign_file, space_in
+from dal.problem.space_inputs import Choice, Input, Levels, Range, mistake, read_input
+from dal.tables.sheet import fold
 
 MAX_INPUTS = 200
 MAX_CONSTRAINTS = 100
+MAX_COMPUTED = 20
 MAX_COMPARISONS = 500
 DRAWS = 1024
 ROUNDS = 8
@@ -31,10 +34,12 @@ class SearchSpace:
 
     Args:
         inputs: For each input's name, one of: a range `{"min": 20, "max": 90}`, which may also
-            have a `"step"` and `"log": True`; a list of numbers or of texts; molecules, as
-            `{"smiles": [...]}`; or one fixed value.
+            have a `"step"`, `"log": True` or `"periodic": True`; a list of numbers or of texts,
+            bare or as `{"values": [...]}`; molecules, as `{"smiles": [...]}`; or one fixed value.
+            With `"only_if": CONDITION` an input is empty unless the condition holds.
         constraints: Texts of arithmetic and logic on the inputs, which every row satisfies. They
             are parsed, never executed. A name that is not one word goes in backticks.
+        computed: Formulas of the inputs by name, such as a cost, for goals and constraints to use.
 
     Raises:
         SettingError: For a mistake in either, or if no row satisfies the constraints.
@@ -45,33 +50,72 @@ class SearchSpace:
     [60.0, 65.0, 70.0, 75.0, 80.0, 85.0, 90.0, 95.0, 100.0]
     """
 
-    def __init__(self, inputs: Mapping[str, Any], constraints: Iterable[str] | str = ()) -> None:
-        self.inputs = _inputs(inputs)
-        self.constraints = _constraint_texts(constraints)
-        conditions: list[Condition] = []
+    def __init__(
+        self,
+        inputs: Mapping[str, Any],
+        constraints: Iterable[str] | str = (),
+        computed: Mapping[str, str] | None = None,
+    ) -> None:
+        self.inputs, self.constraints = _inputs(inputs), _constraint_texts(constraints)
+        self._stated = inputs, computed
+        self.scope = scope = _scope(self.inputs, list(inputs.values()), computed or {})
+        self._switches = {column: own for column, own in scope.switches.items() if own}
+        self._conditions: list[Condition] = []
         comparisons = 0
         for text in self.constraints:
-            conditions.append(parse_constraint(text, self.inputs))
-            comparisons += sum(1 for _ in leaves(conditions[-1]))
+            self._conditions.append(parse_constraint(text, scope))
+            comparisons += sum(1 for _ in leaves(self._conditions[-1]))
             if comparisons > MAX_COMPARISONS:
                 raise mistake(
                     text, f"A space has at most {MAX_COMPARISONS} comparisons. Simplify them."
                 )
-        self.region = Region(self.inputs, conditions)
-        self._witnesses = _some_points(self.region, ROUNDS)
-        if not len(self._witnesses):
-            raise self._conflict(conditions)
+        self._explore()
+        if self.is_empty:
+            raise self._conflict()
+
+    def _region(self, conditions: Sequence[Condition]) -> Region:
+        """An amount from 0 is held there while it is off, so that a mixture can be solved for."""
+        resting = [
+            any_of([switch, Linear(np.eye(len(self.inputs))[column], "==", 0.0)])
+            for column, switch in self._switches.items()
+            if isinstance(self.inputs[column], Range) and self.inputs[column].low == 0
+        ]
+        return Region(self.inputs, [*conditions, *resting], self._switches)
+
+    def _explore(self, rounds: int = ROUNDS) -> None:
+        self.region = self._region(self._conditions)
+        self._witnesses = _some_points(self.region, rounds)
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self._witnesses)
+
+    def extended(self, inputs: Mapping[str, Any], constraints: Sequence[str]) -> "SearchSpace":
+        """With these further inputs and constraints."""
+        described, computed = self._stated
+        return SearchSpace({**described, **inputs}, [*self.constraints, *constraints], computed)
+
+    def narrowed(self, column: int, values: Iterable[float]) -> "SearchSpace":
+        """With only these of the points' values for one input. That may leave it empty."""
+        narrow, own, kept = copy(self), self.inputs[column], tuple(sorted(values))
+        narrow.inputs = list(self.inputs)
+        narrow.inputs[column] = (
+            replace(own, values=kept) if isinstance(own, Levels) else Choice(own.name, kept)
+        )
+        narrow._explore(rounds=2)
+        return narrow
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> "SearchSpace":
-        """The space in a YAML file that has `inputs` and, if wanted, `constraints`.
+        """The space in a YAML file that has `inputs` and, if wanted, `constraints` and `computed`.
 
         >>> with open("space.yaml", "w") as file:
         ...     print("inputs: {rate: {min: 1e-5, max: 0.1, log: true}, dry: [yes, no]}", file=file)
         >>> dal.SearchSpace.read("space.yaml")
         SearchSpace(rate, dry; 0 constraints)
         """
-        return cls(*read_space_file(Path(path).expanduser()))
+        path = Path(path).expanduser()
+        return cls(*space_in(read_campaign_file(path), path))
 
     def __repr__(self) -> str:
         return f"SearchSpace({', '.join(self.names)}; {len(self.constraints)} constraints)"
@@ -89,6 +133,12 @@ class SearchSpace:
     def linear(self) -> tuple[str, ...]:
         """The names of the inputs that are ranges, but not over a logarithm."""
         return tuple(own.name for own in self.inputs if isinstance(own, Range) and not own.log)
+
+    @property
+    def periods(self) -> dict[str, float]:
+        return {
+            own.name: own.period for own in self.inputs if isinstance(own, Range) and own.period
+        }
 
     @property
     def is_small(self) -> bool:
@@ -127,9 +177,10 @@ class SearchSpace:
 
     def frame(self, points: np.ndarray) -> pd.DataFrame:
         columns = {}
-        for own, values in zip(self.inputs, points.T, strict=True):
+        cells = np.where(self.region.is_off(points), np.nan, points)
+        for own, values in zip(self.inputs, cells.T, strict=True):
             if isinstance(own, Levels):
-                values = pd.Categorical.from_codes(values.astype(int), list(own.texts))
+                values = pd.Categorical.from_codes(np.fmax(values, -1).astype(int), list(own.texts))
             columns[own.name] = values
         return pd.DataFrame(columns)
 
@@ -140,18 +191,20 @@ class SearchSpace:
             column = rows[own.name]
             if isinstance(own, Levels):
                 given = dict(zip(own.texts, own.given, strict=True))
-                column = pd.Series([given[text] for text in column], rows.index)
-            columns[own.name] = column.astype("int64") if own.whole else column
+                column = pd.Series([given.get(text) for text in column], rows.index)
+            whole = "Int64" if column.isna().any() else "int64"
+            columns[own.name] = column.astype(whole) if own.whole else column
         return pd.DataFrame(columns)
 
-    def _conflict(self, conditions: list[Condition]) -> SettingError:
+    def _conflict(self) -> SettingError:
         """Names a set of constraints of which none can be left out, found by halving."""
+        conditions = self._conditions
         kept, block = list(range(len(conditions))), len(conditions)
         while block > 1:
             block = -(-block // 2)
             for left_out in [kept[start : start + block] for start in range(0, len(kept), block)]:
                 rest = [index for index in kept if index not in left_out]
-                region = Region(self.inputs, [conditions[index] for index in rest])
+                region = self._region([conditions[index] for index in rest])
                 if not len(_some_points(region, 1, DRAWS // 4)):
                     kept = rest
         lines = "".join(
@@ -186,6 +239,28 @@ def _inputs(descriptions: Mapping[str, Any]) -> list[Input]:
     return inputs
 
 
+def _scope(inputs: list[Input], descriptions: list[Any], computed: Any) -> Scope:
+    conditions = {
+        column: own["only_if"]
+        for column, own in enumerate(descriptions)
+        if isinstance(own, Mapping) and "only_if" in own
+    }
+    if not isinstance(computed, Mapping) or len(computed) > MAX_COMPUTED:
+        raise SettingError(
+            f"`computed` takes up to {MAX_COMPUTED} formulas by name: cost: 2 * dose"
+        )
+    scope = Scope(inputs, dict.fromkeys(conditions))
+    for column, text in conditions.items():
+        if not isinstance(text, str):
+            raise mistake(inputs[column].name, "only_if takes one condition, in quotes if need be.")
+        scope.switches[column] = parse_constraint(text, scope)
+    for name, text in computed.items():
+        if fold(name) in [fold(own.name) for own in inputs] or not isinstance(text, str):
+            raise mistake(name, f"The computed {name!r} needs a name of its own, and one formula.")
+        scope.define(str(name), text)
+    return scope
+
+
 def _constraint_texts(constraints: Any) -> Sequence[str]:
     if isinstance(constraints, str) or not isinstance(constraints, Iterable):
         constraints = [] if constraints is None else [constraints]
@@ -212,7 +287,7 @@ def _every_point(region: Region) -> np.ndarray:
     for own, size in zip(region.inputs, sizes, strict=True):
         numbers, positions = np.divmod(numbers, size)
         columns.append(own.every()[positions])
-    points = np.column_stack(columns)
+    points = distinct(region.at_rest(np.column_stack(columns)))
     return points[region.holds(points)]
 
 

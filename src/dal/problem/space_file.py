@@ -1,4 +1,4 @@
-"""A space file as mappings, lists and words. YAML gives it its structure, and no value its type."""
+"""A campaign file as mappings, lists and words. YAML gives its structure, and no value a type."""
 
 import re
 from itertools import pairwise
@@ -9,12 +9,15 @@ import yaml
 
 from dal.errors import DataError, SettingError, hint
 from dal.problem.space_inputs import Word, mistake
+from dal.settings import FLAGS
 
 SUFFIXES = (".yaml", ".yml")
+KEYS = ("inputs", "constraints", "computed", "table", "results", *FLAGS)
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000
 MAX_NESTING = 8
 EXAMPLE = "inputs:\n  heat: {min: 20, max: 90}\n  solvent: [water, ethanol]"
+_BRITISH = {"maximise": "maximize", "minimise": "minimize"}
 # As in 1,4-dioxane, N,N-dimethylformamide, butane-1,4-diol and (R,R)-DIPAMP.
 _LOCANT = r"(\d+[a-z]?|[^\W\d_]|cis|trans)['\u2032]*"
 _ONE_NAME = re.compile(rf"(.*[-( ])?{_LOCANT},{_LOCANT}-.*[^\W\d_].*|.*\([^),]*,.*")
@@ -101,19 +104,24 @@ def _document(path: Path) -> yaml.Node | None:
         raise DataError(f"{path} is nested more than {MAX_NESTING} deep. Flatten it.") from None
 
 
-def read_space_file(path: Path) -> tuple[Any, Any]:
-    """The inputs and the constraints."""
+def read_campaign_file(path: Path) -> dict[str, Any]:
+    """Its entries, by `KEYS`."""
     document = _document(path)
     content = _Reader(path).read(document) if document else None
     if not isinstance(content, dict):
         raise SettingError(f"{path} is no search space. One looks like this:\n{EXAMPLE}")
-    known = ("inputs", "constraints")
+    content = {_BRITISH.get(key, key): value for key, value in content.items()}
     for key in content:
-        if key not in known:
-            cure = hint(key.lower(), known)
-            if "inputs" not in content and "?" not in cure:
+        if key not in KEYS:
+            cure = hint(key.lower(), KEYS)
+            if not {"inputs", "table"} & content.keys() and "?" not in cure:
                 cure = f"Indent the inputs under `inputs:`, like this:\n{EXAMPLE}"
             raise mistake(key, f"A space has no key {key!r}. {cure}")
+    return content
+
+
+def space_in(content: dict[str, Any], path: Path) -> tuple[Any, Any, Any]:
+    """The arguments of `SearchSpace`."""
     if not isinstance(content.get("inputs"), dict):
         raise SettingError(f"{path} must name each input under `inputs:`, like this:\n{EXAMPLE}")
-    return content["inputs"], content.get("constraints") or []
+    return content["inputs"], content.get("constraints") or [], content.get("computed") or {}

@@ -22,7 +22,7 @@ MAX_MOLECULES = 10_000
 LARGEST = 1e30
 _NUMBER = re.compile(r"[-+]?(\d+(_\d{3})*\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _CODE = re.compile(r"0\d|.*_|\d{16}")  # such as 007: a number would not keep its spelling
-_KEYS = ("min", "max", "step", "log", "smiles")
+_KEYS = ("min", "max", "step", "log", "periodic", "values", "smiles", "only_if")
 _SYNONYMS = {
     "low": "min",
     "lower": "min",
@@ -55,13 +55,17 @@ def tidy(values: np.ndarray, digits: int = 15) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Range:
-    """The numbers from `low` to `high`: all of them, or with a `step`, low + k * step."""
+    """The numbers from `low` to `high`: all of them, or with a `step`, low + k * step.
+
+    With a `period`, the range ends where it begins.
+    """
 
     name: str
     low: float
     high: float
     step: float = 0.0
     log: bool = False
+    period: float = 0.0
 
     @property
     def size(self) -> float:
@@ -84,9 +88,9 @@ class Range:
         return self._scaled(self.low - self.step / 2), self._scaled(self.high + self.step / 2)
 
     def at(self, shares: np.ndarray) -> np.ndarray:
-        """The values at these shares of the range. Those beyond it give its ends."""
+        """The values at these shares of the range. Those beyond it give its ends, or go round."""
         start, end = self._ends()
-        values = start + shares.clip(0, 1) * (end - start)
+        values = start + (shares % 1 if self.period else shares.clip(0, 1)) * (end - start)
         return (np.exp(values) - self._shift if self.log else values).clip(self.low, self.high)
 
     def shares(self, values: np.ndarray) -> np.ndarray:
@@ -109,7 +113,8 @@ class Range:
             spacing = self.spacing(digits, values)
             ends = (values == self.low) | (values == self.high)
             values = np.where(ends, values, np.rint(values / spacing) * spacing)
-        return tidy(values).clip(self.low, self.high)
+        values = tidy(values).clip(self.low, self.high)
+        return np.where(values == self.low + self.period, self.low, values)
 
     def every(self) -> np.ndarray:
         return self.rounded(self.low + np.arange(self.size) * self.step, 0)
@@ -218,11 +223,12 @@ def read_input(name: str, description: Any) -> Input:
     for key in description:
         if key not in _KEYS:
             raise mistake(key, f"Input {name!r} has the unknown key {key!r}. {_cure(str(key))}")
-    if "smiles" not in description:
-        return _range(name, description)
-    if len(description) > 1:
-        raise mistake(name, f"Input {name!r} has `smiles`, which takes no other key. Remove them.")
-    return _list(name, description["smiles"], molecules=True)
+    keys = {key: value for key, value in description.items() if key != "only_if"}
+    if not (kind := next((key for key in ("smiles", "values") if key in keys), None)):
+        return _range(name, keys)
+    if len(keys) > 1:
+        raise mistake(name, f"Input {name!r} has `{kind}`, which takes no range. Remove that.")
+    return _list(name, keys[kind], molecules=kind == "smiles")
 
 
 def _cure(key: str) -> str:
@@ -230,9 +236,15 @@ def _cure(key: str) -> str:
         return "Put a space after the colon."
     if key.isdigit():
         return "Write numbers with a decimal point, and with no comma."
-    if key in ("type", "int", "integer", "values", "levels", "choices"):
+    if key in ("type", "int", "integer", "levels", "choices"):
         return "Whole numbers are a range with `step: 1`, and levels are a list: [a, b]."
     return hint(_SYNONYMS.get(key.lower(), key.lower()), _KEYS)
+
+
+def _truth(name: str, key: str, value: Any) -> bool:
+    if (truth := _TRUTHS.get(str(value).lower())) is None:
+        raise mistake(name, f"The key {key} of {name!r} takes true or false.")
+    return truth
 
 
 def _range(name: str, keys: Mapping[str, Any]) -> Input:
@@ -240,9 +252,10 @@ def _range(name: str, keys: Mapping[str, Any]) -> Input:
         raise mistake(name, f"Input {name!r} lacks {missing[0]}. Write {{min: 20, max: 90}}.")
     low, high = (_number(name, key, keys[key]) for key in ("min", "max"))
     step = _number(name, "step", keys["step"]) if "step" in keys else None
-    log = _TRUTHS.get(str(keys.get("log", False)).lower())
-    if log is None:
-        raise mistake(name, f"The key log of {name!r} takes true or false.")
+    log, periodic = (_truth(name, key, keys.get(key, False)) for key in ("log", "periodic"))
+    period = (high - low) * periodic
+    if log and periodic:
+        raise mistake(name, f"Input {name!r} cannot be both log and periodic. Keep one.")
     if low > high:
         raise mistake(name, f"Input {name!r} has a min of {low:g} above its max. Swap them.")
     if log and low <= 0:
@@ -253,14 +266,16 @@ def _range(name: str, keys: Mapping[str, Any]) -> Input:
     if high - low < 1e4 * finest and step is None:
         raise mistake(name, f"The range of {name!r} is too narrow to compute with. Shift it to 0.")
     if step is None:
-        return Range(name, low, high, log=log)
+        return Range(name, low, high, log=log, period=period)
     if not finest < step <= (high - low) * (1 + 1e-9):
         raise mistake(
             name, f"The step of {name!r} must lie between {finest:.0g} and {high - low:g}. Mend it."
         )
     start, stride = Decimal(repr(low)), Decimal(repr(step))
     steps = int((Decimal(repr(high)) - start) / stride + Decimal("1e-9"))
-    return Range(name, low, min(high, float(start + steps * stride)), step, log)
+    if periodic and steps > 1 and math.isclose(steps * step, period):  # the last is the first again
+        steps -= 1
+    return Range(name, low, min(high, float(start + steps * stride)), step, log, period)
 
 
 def _is_number(level: Any) -> bool:

@@ -59,7 +59,8 @@ def _last(metrics: pd.DataFrame) -> pd.DataFrame:
 def _matched_after(rows: pd.DataFrame, regret: str, strategy: str) -> str:
     """The experiments after which the strategy's typical regret is as low as random's last."""
     curves = rows.groupby(["strategy", "n_train"])[regret].agg(stats.geometric_mean)
-    needed = stats.labels_to_reach(curves[strategy], curves["random"].iloc[-1])
+    ours = curves[strategy].drop(0, errors="ignore")  # a start with no row has no logarithm
+    needed = stats.labels_to_reach(ours, curves["random"].iloc[-1])
     return f"{np.ceil(needed - 1e-9):,.0f}" if np.isfinite(needed) else "never"
 
 

@@ -146,12 +146,16 @@ class Front:
 
 @dataclass
 class Explanation:
-    """`molecules` names the columns that hold SMILES. `columns` says how the files were read."""
+    """`molecules` names the columns that hold SMILES. `columns` says how the files were read.
+
+    `advice` is the recipe, and what to do next.
+    """
 
     title: str
     sentences: list[str]
     columns: str
     molecules: list[str]
     targets: list[TargetView]
+    advice: list[str] = field(default_factory=list)
     best_rows: pd.DataFrame | None = None
     fronts: list[Front] = field(default_factory=list)

@@ -12,6 +12,7 @@ REGRET_FLOOR = 0.01  # is added, so that one exact hit cannot decide a geometric
 _OPTIONAL = (
     *("error_told", "error_true", "best_covered", "spec_chance", "in_spec"),
     *("gain_most", "gain_left", "typos", "typos_named", "others_named"),
+    *("recipe_regret", "recipe_covered", "next_step", "window_ends", "ends_near"),
 )
 
 
@@ -44,6 +45,23 @@ def statements(lines: pd.DataFrame) -> pd.Series:
     )
 
 
+def recipes(lines: pd.DataFrame) -> pd.Series:
+    """What `dal best` said after the last of these rounds, beside what was true."""
+    last = lines.reindex(columns=[*lines.columns.difference(_OPTIONAL), *_OPTIONAL])
+    last = last.dropna(subset="recipe_regret")
+    is_over = last["next_step"] != "go on"
+    return pd.Series(
+        {
+            "regret of the recipe": mean_regret(last["recipe_regret"]),
+            "of the best measured row": mean_regret(last["regret"]),
+            "its interval holds": last["recipe_covered"].mean(),
+            "windows' ends are near": _share(last["ends_near"], last["window_ends"]),
+            "told not to go on": is_over.mean(),
+            "then regret is under 0.05": (last["recipe_regret"][is_over] < 0.05).mean(),
+        }
+    )
+
+
 def _with_totals(metrics: pd.DataFrame) -> pd.DataFrame:
     """Each line once more under "tuned on" or "held out", and once more under "all"."""
     sides = metrics.assign(dataset=np.where(metrics["held_out"], "held out", "tuned on"))
@@ -60,7 +78,8 @@ def section(group: Group) -> Section:
     metrics = _with_totals(group.table("metrics", "repeat", "strategy", "round"))
     studied = metrics[metrics["strategy"] == group.config["strategy"]["name"]]
     regrets = metrics.pivot_table("regret", "dataset", "strategy", mean_regret, sort=False)
-    told = studied.groupby("dataset", sort=False).apply(statements, include_groups=False)
+    by_lab = studied.groupby("dataset", sort=False)
+    told = by_lab.apply(statements, include_groups=False)
     figure, (ax,) = panels(1)
     ax.axline((0, 0), slope=1, color=GREY, linewidth=1)
     ax.scatter(told["mean chance"], told["came true"], color=BLUE)
@@ -73,8 +92,16 @@ def section(group: Group) -> Section:
         "What was printed, beside the truth. A near copy lies within 1% of another row of its "
         "batch. The intervals, and the limit on the gain left, are meant to hold 90% of the time."
     )
+    about_recipes = (
+        "What `dal best` said after the last round, in labs with one objective. The ends of a "
+        "window are meant to stay near the recipe 80% of the time."
+    )
     return Section(
         group.title,
-        tables=[_table("regret", about_regret, regrets), _table("statements", about_told, told)],
+        tables=[
+            _table("regret", about_regret, regrets),
+            _table("statements", about_told, told),
+            _table("recipes", about_recipes, by_lab.apply(recipes, include_groups=False)),
+        ],
         plots=[Plot("chances", "Each point is one kind of lab, or a group of them.", figure)],
     )

@@ -12,6 +12,7 @@ from dal.words import caution_on_reach, error_text, listed
 
 NEAR_FLOOR = 1.25  # an error within this factor of the noise between replicates
 FLAT = 1.1  # halving the labels raises the error by less than this factor
+TESTED = 8  # labels of the current campaign, from which the trust in earlier ones has had a test
 SHOWN_INPUTS, SHOWN_ROWS = 12, 3
 
 _STRATEGIES = {
@@ -33,6 +34,16 @@ class Outlier:
 
 
 @dataclass(frozen=True)
+class Earlier:
+    """The labels of earlier campaigns and of the `current` one, and their learned correlation."""
+
+    campaign: str
+    labels: int
+    current: int
+    correlation: float
+
+
+@dataclass(frozen=True)
 class ModelSummary:
     """One target's surrogate. The numbers are those of `dal.surrogates.score.Score`.
 
@@ -50,6 +61,7 @@ class ModelSummary:
     outliers: list[Outlier]
     halving: tuple[float, float, float] | None = None
     penalty: float | None = None
+    earlier: Earlier | None = None
 
     @property
     def at_floor(self) -> bool:
@@ -64,6 +76,7 @@ class MeasuredRow:
         readings, estimates: By column or formula of the goals. A reading that is awaited is NaN.
         margin: The half-width of a 90% interval for the first objective's true value.
         chance: That it truly keeps the limits.
+        bounds: The readings that are only bounds, as they were typed.
     """
 
     inputs: dict[str, object]
@@ -73,6 +86,7 @@ class MeasuredRow:
     estimates: dict[str, float]
     margin: float
     chance: float
+    bounds: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -130,11 +144,32 @@ def outlier_lines(name: str, outliers: list[Outlier]) -> list[str]:
     return lines
 
 
+def _trust(name: str, earlier: Earlier) -> str:
+    weight = (
+        "much"
+        if earlier.correlation > 0.6
+        else "somewhat"
+        if earlier.correlation > 0.3
+        else "little"
+    )
+    line = (
+        f"Earlier campaigns count {weight}: their {name} is taken to correlate by about "
+        f"{max(earlier.correlation, 0):.1f} with that at {earlier.campaign}."
+    )
+    untested = " That is hardly tested until this campaign has more results."
+    return line + untested if earlier.current < TESTED else line
+
+
 def model_lines(name: str, model: ModelSummary) -> list[str]:
+    trust = [_trust(name, model.earlier)] if model.earlier and not np.isnan(model.earlier.correlation) else []
+    if model.earlier and model.earlier.current < TESTED:
+        line = f"{name}: expect {error_text(model.error, model.task)}, as a rough guess."
+        return [line, *trust, *outlier_lines(name, model.outliers)]
     lines = [
         f"{name}: by cross-validation, expect {error_text(model.error, model.task)} on new rows. "
         f"A constant guess has {error_text(model.guess, model.task)}.",
         *caution_on_reach(model.unreached),
+        *trust,
     ]
     if not model.learned:
         lines.append("The model knows nothing yet: it cannot be told from a constant guess.")
@@ -155,28 +190,25 @@ def model_lines(name: str, model: ModelSummary) -> list[str]:
     return lines + outlier_lines(name, model.outliers)
 
 
+def settings_of(inputs: dict[str, object], most: int = SHOWN_INPUTS) -> str:
+    """As in "heat = 60, solvent = water"."""
+    texts = [f"{k} = {v:g}" if isinstance(v, float) else f"{k} = {v}" for k, v in inputs.items()]
+    return ", ".join(texts[:most]) + ", ..." * (len(texts) > most)
+
+
 def _where(row: MeasuredRow) -> str:
-    texts = [
-        f"{k} = {v:g}" if isinstance(v, float) else f"{k} = {v}" for k, v in row.inputs.items()
-    ]
-    return f"{', '.join(texts[:SHOWN_INPUTS])}{', ...' * (len(texts) > SHOWN_INPUTS)} ({row.place})"
+    return f"{settings_of(row.inputs)} ({row.place})"
 
 
 def _readings(row: MeasuredRow) -> str:
     return ", ".join(
-        f"{name} awaited" if np.isnan(value) else f"{name} {value:.4g}"
+        f"{name} awaited" if np.isnan(value) else f"{name} {row.bounds.get(name, f'{value:.4g}')}"
         for name, value in row.readings.items()
     )
 
 
-def _chance(row: MeasuredRow) -> str:
-    return (
-        "over 99%"
-        if row.chance > 0.99
-        else "under 1%"
-        if row.chance < 0.01
-        else f"{row.chance:.0%}"
-    )
+def as_percent(chance: float) -> str:
+    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
 
 
 def _one_objective(summary: GoalSummary) -> list[str]:
@@ -187,7 +219,7 @@ def _one_objective(summary: GoalSummary) -> list[str]:
         line += f" (the model estimates {which}{row.estimates[name]:.4g} +- {row.margin:.2g})"
     lines = [f"{line}, at {_where(row)}."]
     if summary.goals.limits and not np.isnan(row.chance):
-        lines.append(f"Its chance to be truly in spec is {_chance(row)}.")
+        lines.append(f"Its chance to be truly in spec is {as_percent(row.chance)}.")
     if summary.luckier:
         reading = summary.luckier.readings[name]
         lines.append(f"Another row read {reading:.4g}, which the model puts down partly to noise.")
@@ -227,7 +259,7 @@ def goal_lines(summary: GoalSummary) -> list[str]:
         lines = _one_objective(summary) if len(goals.objectives) == 1 else _trade_offs(summary)
     lines += [
         f"Doubtful: {_readings(row)}, at {_where(row)}. Its chance to be truly in spec is "
-        f"{_chance(row)}, so measure it again before you rely on it."
+        f"{as_percent(row.chance)}, so measure it again before you rely on it."
         for row in summary.doubted[:SHOWN_ROWS]
     ]
     lines += [

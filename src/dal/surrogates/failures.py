@@ -29,7 +29,7 @@ def log_success_weight(
     outcomes = np.r_[np.ones(len(measured)), np.zeros(len(failed))]
     kept = np.random.default_rng(seed).permutation(len(rows))[:MOST_ROWS]
     data = TrainingSet(domain, rows[kept], outcomes[kept], seed=seed)
-    mixture = fit_gps([data], RECIPE, robust=False)[0].mixture
+    mixture = fit_gps([data], RECIPE, robust=False, on_cpu=True)[0].mixture
 
     def weight(x: np.ndarray) -> np.ndarray:
         moments = mixture.moments(x)

@@ -11,6 +11,7 @@ from dal.errors import SettingError
 from dal.features.targets import target_from
 from dal.nets.ensemble import Ensemble
 from dal.nets.stack import Stack
+from dal.progress import notice
 from dal.seeds import derive
 from dal.settings import ModelSettings, RunSettings, one_of
 from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form, nearly_exact
@@ -55,9 +56,8 @@ def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: 
         return name
     if needs_network or not numeric:
         return "network"
-    if name == "auto" and len(data) <= (
-        MOST_LABELS if data.direction and not final else FEW_LABELS
-    ):
+    favours_gp = data.needs_gp or (data.direction and not final)
+    if name == "auto" and len(data) <= (MOST_LABELS if favours_gp else FEW_LABELS):
         return "gp"
     chooses_form = settings.model.form == "auto" and has_default_form(settings.model)
     return "blend" if chooses_form and len(data) > FEW_LABELS else "network"
@@ -81,11 +81,17 @@ def _fit_networks(
 
 
 def _fit_gps(sets: list[TrainingSet], fitting: Fitting) -> list[GaussianProcess]:
-    for_goal = [bool(data.direction) and not fitting.final for data in sets]
-    return in_groups(
-        for_goal,
-        lambda goal, own: fit_gps([sets[i] for i in own], FOR_GOALS if goal else FOR_ACCURACY),
-    )
+    """Few labels take hundreds of tiny steps, which `device=auto` does not send to a GPU."""
+
+    def fit(kind: tuple[bool, bool], places: list[int]) -> list[GaussianProcess]:
+        recipe = FOR_GOALS if kind[0] else FOR_ACCURACY
+        return fit_gps([sets[index] for index in places], recipe, on_cpu=kind[1])
+
+    auto = fitting.settings.device == "auto"
+    kinds = [
+        (bool(own.direction) and not fitting.final, auto and len(own) <= FEW_LABELS) for own in sets
+    ]
+    return in_groups(kinds, fit)
 
 
 def _gps_to_blend(
@@ -128,6 +134,11 @@ def fit_surrogates(
     masks = derive(settings.seed, "fit") if mask_seed is None else mask_seed
 
     def fit(kind: str, places: list[int]) -> Sequence[Surrogate]:
+        if kind != "gp" and any(sets[index].needs_gp for index in places):
+            notice(
+                "A network takes a bound such as >50 as that number, ignores --noise, and trusts "
+                "earlier campaigns like any other rows. For numbers, surrogate=gp does better."
+            )
         before = [previous[index] if previous else None for index in places]
         return SURROGATES[kind]([sets[i] for i in places], Fitting(settings, before, masks, final))
 

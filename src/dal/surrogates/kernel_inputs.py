@@ -68,7 +68,7 @@ class KernelInputs:
     def of(cls, schema: Schema, x: np.ndarray, linear: Collection[str] = ()) -> "KernelInputs":
         numbers, channels = [], []
         for index, (column, values) in enumerate(zip(schema.columns, x.T, strict=True)):
-            if column.ordered and np.fmin.reduce(values) < np.fmax.reduce(values):
+            if column.linear and np.fmin.reduce(values) < np.fmax.reduce(values):
                 numbers.append(index)
             channels += [(index, channel) for channel in column.channels(values)]
         straight = np.array([schema.names[index] in linear for index in numbers], dtype=bool)

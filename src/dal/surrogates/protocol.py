@@ -5,7 +5,7 @@ on one domain, and they are fitted in one stack, as seeds and folds are. Rows ar
 matrix of `dal.features.schema`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -17,6 +17,7 @@ from torch import Tensor
 from dal.features.encoder import Encoder
 from dal.features.schema import Schema
 from dal.nets.modules import Network
+from dal.problem.given import Given
 from dal.surrogates.kernel_inputs import KernelInputs
 from dal.surrogates.outliers import Outliers
 from dal.surrogates.transform import Transform
@@ -34,12 +35,14 @@ class Domain:
 
     Input scaling is fitted to these rows, once. For a search space they are a sample of it,
     and `linear` names its plain ranges, which a constraint may skew but which are never rescaled.
+    `computed` has a function of `x` for each column that the space computes.
     """
 
     schema: Schema
     x: np.ndarray
     device: torch.device
     linear: tuple[str, ...] = ()
+    computed: Mapping[str, Callable[[np.ndarray], np.ndarray]] = field(default_factory=dict)
     _made: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def cached(self, key: Any, make: Callable[[Schema, np.ndarray], T]) -> T:
@@ -47,6 +50,13 @@ class Domain:
         if key not in self._made:
             self._made[key] = make(self.schema, self.x)
         return self._made[key]
+
+    def known(self, names: Iterable[str], x: np.ndarray) -> dict[str, np.ndarray]:
+        """These inputs or computed columns, each (rows,)."""
+        return {
+            k: self.computed[k](x) if k in self.computed else x[:, self.schema.names.index(k)]
+            for k in names
+        }
 
     @property
     def kernel_inputs(self) -> KernelInputs:
@@ -68,8 +78,12 @@ class Domain:
 class TrainingSet:
     """The labelled rows of one target. Rows of `x` may repeat: those are replicates.
 
-    `direction` is 1 if the target is to be maximised, -1 if minimised, and otherwise 0.
-    `bounds` are the lowest and highest value that it can take.
+    Attributes:
+        direction: 1 if the target is to be maximised, -1 if minimised, and otherwise 0.
+        bounds: The lowest and highest value that it can take.
+        sides: 1 for a censored label such as >50, -1 for one such as <0.4, and otherwise 0.
+        errors: Each label's known standard deviation, or NaN.
+        given: What tells the current campaign's rows from those of earlier ones.
     """
 
     domain: Domain
@@ -79,12 +93,33 @@ class TrainingSet:
     seed: int = 0
     direction: int = 0
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    sides: np.ndarray | None = None
+    errors: np.ndarray | None = None
+    given: Given = field(default_factory=Given)
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def censored(self) -> np.ndarray:
+        return np.zeros(len(self), dtype=bool) if self.sides is None else self.sides != 0
+
+    @property
+    def is_current(self) -> np.ndarray:
+        return self.given.is_current(self.x)
+
+    @property
+    def needs_gp(self) -> bool:
+        """Whether it holds what only a Gaussian process makes use of."""
+        has_errors = self.errors is not None and not np.isnan(self.errors).all()
+        special = has_errors or self.censored.any() or not self.is_current.all()
+        return self.task == "regression" and bool(special)
+
     def subset(self, rows: np.ndarray, seed: int) -> "TrainingSet":
-        return replace(self, x=self.x[rows], labels=self.labels[rows], seed=seed)
+        sides, errors = (None if own is None else own[rows] for own in (self.sides, self.errors))
+        return replace(
+            self, x=self.x[rows], labels=self.labels[rows], sides=sides, errors=errors, seed=seed
+        )
 
 
 def can_learn_from(labels: np.ndarray) -> bool:

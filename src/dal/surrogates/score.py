@@ -43,8 +43,9 @@ def _losses(surrogate: Surrogate, predicted: np.ndarray) -> np.ndarray:
     )
 
 
-def replicate_noise(x: np.ndarray, labels: np.ndarray) -> float:
-    """The pooled standard deviation within rows of the same inputs."""
+def replicate_noise(data: TrainingSet) -> float:
+    """The pooled standard deviation within rows of the same inputs. Equal bounds show none."""
+    x, labels = data.x[~data.censored], data.labels[~data.censored]
     _, groups, sizes = np.unique(replicate_groups(x), return_inverse=True, return_counts=True)
     freedom = len(labels) - len(sizes)
     if freedom < LEAST_REPLICATES:
@@ -101,11 +102,8 @@ def score(surrogate: Surrogate, candidates: np.ndarray) -> Score:
     if len(x) > SCORED_ROWS:
         x = x[np.random.default_rng(0).choice(len(x), SCORED_ROWS, replace=False)]
     error, guess = surrogate.expected_error(x), _guess_error(surrogate, x)
-    noise = (
-        replicate_noise(_inliers(surrogate, data.x), _inliers(surrogate, data.labels))
-        if data.task == "regression"
-        else np.nan
-    )
+    inliers = data.subset(_inliers(surrogate, np.arange(len(data))), data.seed)
+    noise = replicate_noise(inliers) if data.task == "regression" else np.nan
     return Score(
         error, guess, noise, error < guess and _beats_a_constant(surrogate), _unreached(data, x)
     )

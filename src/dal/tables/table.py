@@ -19,6 +19,7 @@ from dal.tables.cells import (
     as_text,
     decimal_mark,
     has_numbers,
+    is_number,
     parse,
     shown,
 )
@@ -26,6 +27,7 @@ from dal.tables.levels import one_spelling
 from dal.tables.per_file import for_file
 from dal.tables.reading import read_sheet
 from dal.tables.sheet import Sheet, fold, frame_as_sheet
+from dal.words import BOUND
 
 Source: TypeAlias = pd.DataFrame | str | PathLike
 
@@ -37,7 +39,7 @@ _NAMES_COUNT = re.compile(r"(?i)(n|num|no|#)[\W_].*|(.*[\W_])?(count|number)([\W
 TARGET_CURE = (
     "If that run failed, say so with --failed WORD, or if its result is still to come, with "
     "--pending WORD (dataset.failed, dataset.pending). If it was not measured, say --missing WORD. "
-    "If the result lay beyond what can be detected, write a number, such as that limit."
+    "If it lay beyond what can be detected, write that limit, as in <0.4 or >50."
 )
 CLASSES_CURE = " If the column holds classes, add --task classification."
 
@@ -84,14 +86,42 @@ class Table:
             shown(self.cells(name)).str.strip().str.casefold().isin([*map(fold, words)]).to_numpy()
         )
 
+    def pending_words(self, name: str) -> list[str]:
+        """Those that the user declared and, unless it may be a class, the word itself."""
+        cells, words = self.cells(name), self.settings.pending
+        if cells.dtype.kind in "iufb" or declares_classes(self.settings, name):
+            return words
+        is_alone = as_text(cells, replace(self.spelling, missing=("pending",))).isna().all()
+        return [*words, "pending"] if is_alone or has_numbers(cells, self.spelling) else words
+
+    def without_words(self, name: str) -> Spelling:
+        """The spelling in which a target's words for failed and pending runs are no value."""
+        words = *self.spelling.missing, *self.settings.failed, *self.pending_words(name)
+        return replace(self.spelling, missing=words)
+
+    def sides(self, name: str, *, numeric: bool = False) -> np.ndarray:
+        """1 for each cell of a target that is a lower bound, such as >50, -1 for an upper bound,
+        and otherwise 0. Unless `numeric`, bounds with no number beside them name classes."""
+        cells, settings = self.cells(name), self.settings
+        if cells.dtype.kind in "iufb" or (declares_classes(settings, name) and not numeric):
+            return np.zeros(len(cells))
+        text = as_text(cells, self.without_words(name)).fillna("")
+        signed = text.str.match(BOUND)
+        if not signed.any() or not (numeric or is_number(text).any()):
+            return np.zeros(len(cells))
+        is_bound = signed & is_number(text.str.replace(f"^{BOUND}", "", regex=True))
+        return np.where(is_bound, np.where(text.str.match("[>\u2265]"), 1.0, -1.0), 0.0)
+
     def target(self, name: str, *, numeric: bool = False) -> pd.Series:
         """Numbers or class names, NaN where empty, failed or pending, indexed by line.
 
-        One number here, or `numeric`, makes any word an error, unless classes are declared.
+        One number here, or `numeric`, makes any word an error, unless classes are declared. A
+        bound gives its number.
         """
         cells = self.cells(name)
-        words = *self.spelling.missing, *self.settings.failed, *self.settings.pending
-        spelling = replace(self.spelling, missing=words)
+        if (is_bound := self.sides(name, numeric=numeric) != 0).any():
+            cells = cells.mask(is_bound, shown(cells).str.replace(f"^{BOUND}", "", regex=True))
+        spelling = self.without_words(name)
         if not numeric and declares_classes(self.settings, name):
             text = as_text(cells, spelling)
             try:

@@ -1,9 +1,9 @@
-"""The cells of an xlsx file, read and written."""
+"""The cells of an xlsx file, and their number formats."""
 
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -13,14 +13,11 @@ import numpy as np
 import pandas as pd
 
 from dal.errors import DataError
-from dal.progress import notice
 from dal.tables.cells import Percent
-from dal.tables.sheet import check_size
+from dal.tables.sheet import HEAD_LINES, check_size
 
 MAX_UNPACKED = 1 << 30  # bytes
-SHEET_ROWS = 1_048_575
-CELL_LENGTH = 32_767
-_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f]|_(?=x[0-9A-Fa-f]{4}_)")  # as _x000D_, by the standard
+MOST_FORMATTED = 256  # columns
 # A library that cannot compute stores 0 for each formula, and leaves the work to the spreadsheet.
 _UNCOMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"|calcOnSave="(0|false)"')
 _NO_CODE = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')  # in a number format: text, padding, colours
@@ -111,7 +108,7 @@ def _as_shown(number: float, style: str) -> float | str:
     """A number as it was typed into a cell of this format: 85% for 0.85, or 011 for 11."""
     if re.fullmatch("00+", style) and number % 1 == 0 and number >= 0:
         return str(int(number)).zfill(len(style))
-    return Percent(f"{100 * number:.15g}") if "%" in _NO_CODE.sub("", style) else number
+    return Percent(f"{100 * number:.15g}") if shows_percent(style) else number
 
 
 def _grid(cells: Cells, path: Path) -> pd.DataFrame:
@@ -124,36 +121,22 @@ def _grid(cells: Cells, path: Path) -> pd.DataFrame:
     return pd.DataFrame(grid, index=rows, columns=columns - 1, dtype=object)
 
 
-def write_workbook(table: pd.DataFrame, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
+def number_formats(path: Path, names: Collection[str]) -> dict[str, str]:
+    """By column, the number format of the first cell under its name that has one."""
+    from openpyxl import load_workbook
 
-    if len(table) > SHEET_ROWS:
-        raise DataError(f"A workbook holds at most {SHEET_ROWS:,} rows. Write CSV or Parquet.")
-    book = Workbook(write_only=True)
-    sheet, too_long = book.create_sheet(), set()
+    formats: dict[str, str] = {}
+    with warnings.catch_warnings(action="ignore"), closing(load_workbook(path, True)) as book:
+        for sheet in book.worksheets:
+            headings: dict[int, str] = {}
+            for row in sheet.iter_rows(max_row=HEAD_LINES, max_col=MOST_FORMATTED):
+                for column, cell in enumerate(row):
+                    if isinstance(cell.value, str) and cell.value.strip() in names:
+                        headings[column] = cell.value.strip()
+                    elif column in headings and cell.number_format not in (None, "General", "@"):
+                        formats.setdefault(headings[column], cell.number_format)
+    return formats
 
-    def cell(value: Any, name: str) -> Any:
-        if isinstance(value, np.ndarray | list | dict | bytes):
-            value = str(value.tolist() if isinstance(value, np.ndarray) else value)
-        if isinstance(value, Percent):
-            share = WriteOnlyCell(sheet, value / 100)
-            share.number_format = "0.0#%"
-            return share
-        if not isinstance(value, str):
-            zoned = getattr(value, "tzinfo", None)
-            return None if pd.isna(value) else value.isoformat() if zoned else value
-        if len(value) > CELL_LENGTH:
-            too_long.add(name)
-        text = WriteOnlyCell(sheet, _ESCAPED.sub(lambda sign: f"_x{ord(sign[0]):04X}_", value))
-        text.data_type = "s"  # never a formula
-        return text
 
-    for row in (table.columns, *table.itertuples(index=False)):
-        sheet.append(list(map(cell, row, table.columns)))
-    book.save(path)
-    for name in sorted(too_long):
-        notice(
-            f"Cells of column {name!r} are cut to the {CELL_LENGTH:,} characters that a workbook "
-            "holds. CSV and Parquet keep them whole."
-        )
+def shows_percent(style: str) -> bool:
+    return "%" in _NO_CODE.sub("", style)

@@ -2,6 +2,7 @@
 
 import codecs
 import dataclasses
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ import pyarrow as pa
 from dal import files
 from dal.errors import DataError
 from dal.tables.cells import FORMULA, TEXT, Spelling, has_percents, parse, shown
+from dal.tables.new_workbook import write_workbook
 from dal.tables.ours import beside as beside
 from dal.tables.table import Table, is_categorical
 from dal.tables.text import SPACES
-from dal.tables.workbook import write_workbook
+from dal.tables.workbook import number_formats
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 _LINE_END = "\r\x1e\n"  # the csv module quotes the cells that hold any part of this
@@ -108,16 +110,30 @@ def _encoded(text: str, encoding: str, path: Path) -> bytes:
         ) from error
 
 
+def _formats(like: Table | None) -> dict[str, str]:
+    if not (like and (path := like.sheet.path) and path.suffix.lower() in (".xlsx", ".xlsm")):
+        return {}
+    return number_formats(path, set(like.sheet.cells.columns))
+
+
 def write_like(
-    table: pd.DataFrame, path: Path, like: Table | None, *, replace: bool = True
+    table: pd.DataFrame,
+    path: Path,
+    like: Table | None,
+    *,
+    replace: bool = True,
+    to_fill: Collection[str] = (),
 ) -> None:
     """In the format of the path's suffix, and as text with the separator, decimal mark and
-    encoding of the table that the user gave."""
+    encoding of the table that the user gave. A batch names the columns that are `to_fill`."""
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".parquet"):
         typed = pd.concat([as_typed(column, like) for _, column in table.items()], axis=1)
         with files.replacing(path, replace=replace) as draft:
-            (write_workbook if suffix == ".xlsx" else _write_parquet)(typed, draft)
+            if suffix == ".xlsx":
+                write_workbook(typed, draft, to_fill, _formats(like) if to_fill else None)
+            else:
+                _write_parquet(typed, draft)
         return
     if like is None or like.sheet.path is None:
         files.write(path, _as_text(table, "\t" if suffix == ".tsv" else ","), replace=replace)

@@ -50,9 +50,9 @@ def export(
     for column in model.schema.columns:
         if not column.exported_as:
             raise SettingError(
-                f"Column {column.name!r} holds {column.kind}s, and an export cannot include the "
-                "library, such as RDKit, that turns them into numbers. Use dal predict or "
-                "dal.load, or fit on columns of descriptors in its place."
+                f"Column {column.name!r} cannot be exported: molecules need RDKit, and periodic "
+                "inputs and --descriptors are not supported. Use dal predict or dal.load, or fit "
+                "again with that column as plain numbers or categories."
             )
     for caution in caution_on_rows(model):
         notice(caution)

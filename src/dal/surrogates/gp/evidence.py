@@ -62,6 +62,7 @@ class Trial:
     @classmethod
     def of(cls, data: TrainingSet, hypothesis: Hypothesis, fitted: Fitted) -> "Trial":
         loss = fitted.loss + hypothesis.surprise(data.labels)
+        loss += np.log(hypothesis.transform.slope(data.labels[data.censored])).sum()  # no density
         if not len(rows := np.array(hypothesis.suspects)):
             return cls(hypothesis, fitted.mixture, loss)
         transform, inliers = hypothesis.transform, np.delete(data.labels, rows)
@@ -147,7 +148,9 @@ def _suspects(trial: Trial, labels: np.ndarray) -> tuple[int, ...]:
 
 
 def _unconfirmed(rows: list[int], data: TrainingSet) -> tuple[int, ...]:
-    """Without those that a replicate among them confirms. Two such readings are no error."""
+    """Without those that a replicate among them confirms. Two such readings are no error, and
+    nor is a bound."""
+    rows = [row for row in rows if not data.censored[row]]
     groups = replicate_groups(data.x[rows]) if rows else np.zeros(0, dtype=int)
     return tuple(
         row for row, group in zip(rows, groups, strict=True) if (groups == group).sum() == 1

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from dal.surrogates.gp.kernel import REACH, Kernel, warp
+from dal.surrogates.gp.tasks import Coupling
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Hyperparameters:
     kernel: Kernel
     noise: Tensor
     label_warp: Tensor
+    coupling: Coupling | None = None
 
 
 class Gradient(NamedTuple):
@@ -32,6 +34,7 @@ class Gradient(NamedTuple):
     penalties: Tensor
     effects: Tensor
     spectrum: Tensor
+    coupling: Tensor
     warps: Tensor
     label_warp: Tensor
 
@@ -44,6 +47,8 @@ class Batch:
     similarity: Tensor  # (sets, channels, rows, rows)
     labels: Tensor  # (sets, 1, rows)
     present: Tensor  # (sets, 1, rows): 0 for padding, and otherwise 1
+    known_noise: Tensor | None = None  # (sets, 1, rows): variances of the labels
+    tasks: Tensor | None = None  # (sets, 1, rows, 3), as `Tasks.describe` gives them
 
 
 def _warp_by_w(u: Tensor, w: Tensor, warped: Tensor) -> Tensor:
@@ -73,9 +78,14 @@ class Likelihood:
         self.distances = kernel.distances(self.rows, self.rows, batch.similarity)
         self.joint, self.decay = kernel.shaped(self.distances)
         self.pairs = present[..., None] * present[..., None, :]
-        covariance = kernel.additive(self.rows, self.rows, batch.similarity)
-        covariance.add_(self.joint).mul_(self.pairs)
-        covariance.diagonal(0, -2, -1).add_(hyper.noise * present + (1 - present))
+        self.usual = kernel.additive(self.rows, self.rows, batch.similarity).add_(self.joint)
+        covariance, noise = self.usual, hyper.noise
+        if hyper.coupling and batch.tasks is not None:
+            covariance = hyper.coupling.covariance(covariance, batch.tasks, batch.tasks)
+            noise = hyper.coupling.noise(noise, batch.tasks)
+        if batch.known_noise is not None:  # the label warp is then held straight
+            noise = noise + batch.known_noise / self.scale.square()
+        covariance.mul_(self.pairs).diagonal(0, -2, -1).add_(noise * present + (1 - present))
 
         factor, failed = torch.linalg.cholesky_ex(covariance)
         identity = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device)
@@ -103,6 +113,10 @@ class Likelihood:
         kernel, batch, (coordinates, basis) = self.hyper.kernel, self.batch, self.rows
         g = (self.root.mT @ self.root).sub_(self.alpha[..., None] * self.alpha[..., None, :])
         g.mul_(self.pairs / 2)
+        by_noise = g.diagonal(0, -2, -1).sum(-1, keepdim=True)
+        by_coupling = by_noise[..., :0]
+        if self.hyper.coupling and batch.tasks is not None:
+            g, by_noise, by_coupling = self.hyper.coupling.pull_back(g, self.usual, batch.tasks)
         by_squares = kernel.slope(self.distances, self.decay).mul_(g)
         pull = by_squares.sum(-1, keepdim=True)
         by_coordinates = 4 * (pull * coordinates - by_squares @ coordinates)
@@ -118,11 +132,12 @@ class Likelihood:
         channels = batch.similarity.flatten(-2).mT
         return Gradient(
             signal=(self.joint * g).sum((-2, -1))[..., None],
-            noise=self.hyper.noise * g.diagonal(0, -2, -1).sum(-1, keepdim=True),
+            noise=self.hyper.noise * by_noise,
             rates=(by_coordinates * coordinates).sum(-2),
             penalties=kernel.penalties * (pull.sum(-2) - by_squares.flatten(-2) @ channels),
             effects=kernel.effects * (g.flatten(-2) @ channels),
             spectrum=half_by_basis.mul_(basis).sum(-2).view_as(kernel.amplitudes),
+            coupling=by_coupling,
             warps=(by_warped * moved).sum(-2),
             label_warp=self._by_label_warp(),
         )

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 
 from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
 from dal.surrogates.gp.priors import Member
+from dal.surrogates.gp.tasks import Coupling, Tasks
 from dal.surrogates.kernel_inputs import KernelInputs
 
 
@@ -70,6 +71,8 @@ class Mixture:
     alpha: Tensor  # (members, labels)
     root: Tensor  # (members, labels, labels)
     members: Sequence[Member] = ()
+    tasks: Tasks | None = None
+    coupling: Coupling | None = None
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.alpha.device)
@@ -82,9 +85,30 @@ class Mixture:
     def labelled(self) -> Embedding:
         return self.embed(self.x)
 
+    def _tasks_of(self, x: np.ndarray) -> Tensor:
+        assert self.tasks
+        return self.tensor(self.tasks.describe(x))
+
+    def prior(
+        self, x: np.ndarray, rows: Embedding, other_x: np.ndarray, others: Embedding
+    ) -> Tensor:
+        """The prior covariance of two sets of rows, (members, len(x), len(other_x))."""
+        usual = self.kernel(rows, others, self.tensor(self.inputs.similarity(x, other_x)))
+        if not self.coupling:
+            return usual
+        return self.coupling.covariance(usual, self._tasks_of(x), self._tasks_of(other_x))
+
     def cross(self, x: np.ndarray, rows: Embedding) -> Tensor:
         """The prior covariance of these rows with the labelled ones, (members, rows, labels)."""
-        return self.kernel(rows, self.labelled, self.tensor(self.inputs.similarity(x, self.x)))
+        return self.prior(x, rows, self.x, self.labelled)
+
+    def variances(self, x: np.ndarray, rows: Embedding) -> tuple[Tensor, Tensor]:
+        """The prior variance of these rows, and the noise that a measurement adds."""
+        usual = self.kernel.diagonal(rows)
+        if not self.coupling:
+            return usual, self.noise
+        tasks = self._tasks_of(x)
+        return self.coupling.variance(usual, tasks), self.coupling.noise(self.noise, tasks)
 
     def _chunks(self, x: np.ndarray) -> list[np.ndarray]:
         floats = len(self.weights) * (len(self.x) + self.kernel.amplitudes[0].numel())
@@ -123,7 +147,8 @@ class Mixture:
         cross = self.cross(x, rows)
         explained = cross @ self.root.mT
         residual = latent - (cross @ self.alpha[..., None])[..., 0]
-        usual = (self.kernel.diagonal(rows) - explained.square().sum(-1)).relu() + self.noise
+        variance, noise = self.variances(x, rows)
+        usual = (variance - explained.square().sum(-1)).relu() + noise
         deviation = torch.maximum(residual.abs(), usual.sqrt())
         last = torch.cat([-(explained @ self.root)[:, 0], torch.ones_like(usual)], 1) / deviation
         return replace(
@@ -133,11 +158,24 @@ class Mixture:
             root=torch.cat([pad(self.root, (0, 1)), last[:, None]], 1),
         )
 
+    def _left_out(self, labels: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Each label's latent mean and variance given the others, both (members, labels)."""
+        variance = 1 / self.root.square().sum(1)
+        return self._latent(labels) - self.alpha * variance, variance
+
     def chance_above(self, labels: np.ndarray, level: float) -> np.ndarray:
         """For each label, the chance to exceed `level` that the other labels give it."""
-        precision = self.root.square().sum(1)
-        gaps = self._latent(labels) - self.alpha / precision - self._latent(np.array([level]))
-        return (self.weights @ torch.special.ndtr(gaps * precision.sqrt())).cpu().numpy()
+        mean, variance = self._left_out(labels)
+        gaps = mean - self._latent(np.array([level]))
+        return (self.weights @ torch.special.ndtr(gaps / variance.sqrt())).cpu().numpy()
+
+    def leave_one_out(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each label's mean and variance given the others, with its own noise."""
+        latent, variance = self._left_out(labels)
+        values, slopes = self.label_warp(latent)
+        mean = self.weights @ values
+        spread = self.weights @ (slopes.square() * variance + (values - mean).square())
+        return mean.cpu().numpy(), spread.cpu().numpy()
 
     def held_out(self, labels: np.ndarray, rows: np.ndarray) -> Moments:
         """At these labelled rows, from all the others, with the hyperparameters as they are."""
@@ -162,15 +200,15 @@ class MixturePosterior:
         values, self.slopes = bend(means)
         self.mean = weights @ values
         self.offsets = values - self.mean
-        latent = mixture.kernel.diagonal(self.rows) - self.explained.square().sum(-1)
+        prior, noise = mixture.variances(x, self.rows)
+        latent = prior - self.explained.square().sum(-1)
         self.variance = weights @ (self.slopes.square() * latent.relu() + self.offsets.square())
-        self.noise = weights @ (self.slopes.square() * mixture.noise)
+        self.noise = weights @ (self.slopes.square() * noise)
 
     def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
         mixture, other = self.mixture, other or self
         first, second = self.x[rows.cpu().numpy()], other.x[columns.cpu().numpy()]
-        similarity = mixture.tensor(mixture.inputs.similarity(first, second))
-        each = mixture.kernel(self.rows.take(rows), other.rows.take(columns), similarity)
+        each = mixture.prior(first, self.rows.take(rows), second, other.rows.take(columns))
         each.baddbmm_(self.explained[:, rows], other.explained[:, columns].mT, alpha=-1)
         each *= (mixture.weights[:, None] * self.slopes[:, rows])[..., None]
         each *= other.slopes[:, None, columns]

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from dal.surrogates.gp.kernel import MATERN_32, MATERN_52, RBF, Kernel
 from dal.surrogates.gp.likelihood import Gradient, Hyperparameters
+from dal.surrogates.gp.tasks import PRIORS, Coupling
 
 MOST_DEGREES = 16
 MOST_TERMS = 320  # in the additive part: wide tables get lower degrees
@@ -50,23 +51,27 @@ class Recipe:
     noise: tuple[float, float] = (-4.0, 2.5)
     input_warp: float = 1.2
     label_warp: float = 1.0
-    lean: float = 0.0  # the label warp's prior mean, which stretches the goal's good end
     temperature: float = 3.0
     first_step: float = 0.25
 
 
 FOR_ACCURACY = Recipe()
-# Rows chosen for a goal crowd its best region, and say little of the rest. Narrower priors then
-# choose as well or better, and need fewer steps. The second member is for noiseless simulators.
+# Rows chosen for a goal crowd its best region, and say little of the rest. Narrower priors, longer
+# length scales and nearly straight warps then choose better, and need fewer steps.
 FOR_GOALS = Recipe(
-    members=(Member(MATERN_52), Member(MATERN_52, length=-1.0, noise=-6.0)),
-    steps=12,
-    length=(0.0, 0.4, 0.6),
+    members=(
+        Member(MATERN_52),  # a noisy lab result
+        Member(RBF, length=-1.7, additive=-3.0, noise=-3.0),  # smooth, with several hills
+        Member(RBF, length=-0.3, signal=3.0, noise=-6.0),  # nearly a polynomial
+        Member(MATERN_52, length=-1.6, signal=-4.0, additive=1.0, noise=-6.0),  # additive
+    ),
+    steps=14,
+    length=(0.6, 0.4, 0.6),
     additive=(-0.7, 0.7, 0.7),
+    signal=(0.3, 1.5),
     noise=(-2.5, 1.2),
-    input_warp=0.7,
-    label_warp=0.5,
-    lean=1.0,
+    input_warp=0.3,
+    label_warp=0.1,
     first_step=0.35,
 )
 
@@ -85,8 +90,11 @@ class Prior:
         numbers: int,
         channels: int,
         device: torch.device,
+        *,
+        coupled: bool = False,
     ) -> None:
-        """`members` lists each set's own."""
+        """`members` lists each set's own. If `coupled`, the sets have several tasks."""
+        coupling = PRIORS if coupled else ()
         log_columns = math.log(max(1, numbers + channels))
 
         def means(member: Member) -> list[float]:
@@ -100,6 +108,7 @@ class Prior:
                 additive,
                 additive + math.log(2),  # T_k^2 is a half on average
                 2 * recipe.smoothness[0],
+                *(mean for mean, _ in coupling),
                 _OFF_ZERO,
                 _OFF_ZERO,
             ]
@@ -113,6 +122,7 @@ class Prior:
             (channels, additive[2], 0, additive[1], 0),
             (numbers, additive[2], 0, additive[1], 0),
             (numbers, 2 * smoothness[2], 0, 0, 2 * smoothness[1]),
+            *((1, deviation, 0, 0, 0) for _, deviation in coupling),
             (numbers, recipe.input_warp, 0, 0, 0),
             (1, recipe.label_warp, 0, 0, 0),
         ]
@@ -138,9 +148,9 @@ class Prior:
         common, own = theta.split([len(self.common), sum(self.sizes)], -1)
         values = self.mean + self.deviation * own + common @ self.common
         warps, label_warp = values.split(self.sizes, -1)[-2:]
-        signal, noise, rates, penalties, effects, variances, falls = values.exp().split(
-            self.sizes, -1
-        )[:-2]
+        positive = values.exp().split(self.sizes, -1)[:-2]
+        signal, noise, rates, penalties, effects, variances, falls, *tied = positive
+        coupling = Coupling(torch.cat(tied, -1)) if tied else None
         exponents = (falls[..., None] * self.decay).clamp_min(-100)
         shares = exponents.softmax(-1)
         amplitudes = (shares * variances[..., None]).sqrt()
@@ -151,8 +161,9 @@ class Prior:
             by_falls = spectrum * (exponents - (shares * exponents).sum(-1, keepdim=True))
             parts = [gradient.signal, gradient.noise * noise / (noise + LEAST_NOISE)]
             parts += [gradient.rates, gradient.penalties, gradient.effects]
-            parts += [spectrum.sum(-1), by_falls.sum(-1), gradient.warps, gradient.label_warp]
+            parts += [spectrum.sum(-1), by_falls.sum(-1), gradient.coupling]
+            parts += [gradient.warps, gradient.label_warp]
             by_values = torch.cat(parts, -1)
             return torch.cat([by_values @ self.common.T, by_values * self.deviation], -1)
 
-        return Hyperparameters(kernel, noise + LEAST_NOISE, label_warp), pull_back
+        return Hyperparameters(kernel, noise + LEAST_NOISE, label_warp, coupling), pull_back

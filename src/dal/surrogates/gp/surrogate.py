@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import special
 from torch import Tensor
 
 from dal.nets.modules import Network
 from dal.seeds import derive
+from dal.surrogates.gp.censoring import fit_censored
 from dal.surrogates.gp.evidence import Hypothesis, Trial, best_trials
 from dal.surrogates.gp.mixture import Mixture, MixturePosterior, Moments
 from dal.surrogates.gp.priors import FOR_ACCURACY, Recipe
 from dal.surrogates.gp.readout import Readout
+from dal.surrogates.gp.tasks import Tasks
 from dal.surrogates.gp.training import TUNING_ROWS, Labelled, fit_mixtures
 from dal.surrogates.intervals import conformal_quantile
 from dal.surrogates.outliers import Outliers
-from dal.surrogates.protocol import LEVEL, SIGMAS, Interval, Posterior, TrainingSet
+from dal.surrogates.protocol import FEWEST_LABELS, LEVEL, SIGMAS, Interval, Posterior, TrainingSet
 from dal.surrogates.transform import Transform
 from dal.surrogates.validation import in_row_order, make_folds
 
@@ -26,6 +29,9 @@ FOLDS = 5
 SCORED_ROWS = 2000
 MOST_LABELS = 2000  # of more, a sample is used
 LARGEST_SCORE, USUAL_SCORE, PRIOR_SCORES = 4.5, 1.6, 18
+# Calibration scales the model's own interval within these limits. Rows of a grid predict each other
+# closely, which says nothing of the gaps between levels, and one wild score of few says little.
+LEAST_FACTOR, MOST_FACTOR = 0.7, 3.0
 FLOOR_EVIDENCE = 1.0  # the log Bayes factor from which a result is taken never to be negative
 
 
@@ -57,6 +63,10 @@ class GaussianProcess:
     outliers: Outliers
     recipe: Recipe
 
+    @property
+    def device(self) -> torch.device:
+        return self.mixture.alpha.device
+
     def predict(self, x: np.ndarray) -> np.ndarray:
         return self.transform.inverse(self.mixture.predict(x))
 
@@ -77,13 +87,13 @@ class GaussianProcess:
         data, lead = self.data, self.mixture.members[int(self.mixture.weights.argmax())]
         recipe, jobs = replace(self.recipe, members=(lead,)), []
         for index, rows in enumerate(subsets):
-            rows = _sampled(rows, data.seed)
+            rows = _sampled(rows, data)
             outliers = np.flatnonzero(np.isin(rows, self.outliers.rows)).tolist()
             subset = data.subset(rows, derive(data.seed, "fold", index))
             jobs.append((subset, Hypothesis(self.transform, 0.0, tuple(outliers))))
         return [
             _surrogate(subset, np.arange(len(subset)), trial, recipe)
-            for (subset, _), trial in zip(jobs, _fit(recipe, jobs), strict=True)
+            for (subset, _), trial in zip(jobs, _fit(recipe, self.device, jobs), strict=True)
         ]
 
     @cached_property
@@ -116,13 +126,26 @@ class GaussianProcess:
 
     @cached_property
     def scores(self) -> np.ndarray:
-        """Each inlier's held-out latent residual, over its predicted deviation."""
-        residuals = np.abs(self.transform(self.data.labels) - self._held_out.mean)
+        """Each inlier's held-out latent residual, over its predicted deviation.
+
+        A bound has none, unless there are hardly any other labels. Nor do earlier campaigns, which
+        say little of the error in this one: until it has enough, a normal's scores stand in.
+        """
+        data, held_out = self.data, self._held_out
+        residuals, variances = self.transform(data.labels) - held_out.mean, held_out.deviation**2
+        if (known := _known_noise(data, self.transform)) is not None:
+            variances = held_out.variance + (held_out.noise + known - np.median(known)).clip(0)
         floor = 1e-6 * self.mixture.label_warp.span or 1.0
-        return np.delete(residuals / self._held_out.deviation.clip(floor), self.outliers.rows)
+        scored = ~data.censored | ((~data.censored).sum() < FEWEST_LABELS)
+        scored[self.outliers.rows] = False
+        scores = (np.abs(residuals) / np.sqrt(variances).clip(floor))[scored & data.is_current]
+        lacking = 0 if data.is_current.all() else max(0, PRIOR_SCORES - len(scores))
+        return np.r_[scores, special.ndtri(0.5 + 0.5 * (np.arange(lacking) + 0.5) / (lacking or 1))]
 
     def readout(self, level: float = LEVEL) -> Readout:
         doubts, factor = self.outliers.open_to_doubt, conformal_quantile(self.scores, level)
+        usual = float(special.ndtri((1 + level) / 2))
+        factor = float(np.clip(factor, LEAST_FACTOR * usual, MOST_FACTOR * usual))
         rows = np.array([self.used.tolist().index(row) for row in doubts.rows], dtype=int)
         return Readout(self.transform, factor, level, rows, doubts.misses, doubts.reaches)
 
@@ -146,25 +169,46 @@ class GaussianProcess:
         return float(np.sqrt(np.mean(half_widths**2)) / SIGMAS)
 
 
-def _sampled(rows: np.ndarray, seed: int) -> np.ndarray:
-    """Many rows in random order, since hyperparameters are fitted to the first of them."""
+def _sampled(rows: np.ndarray, data: TrainingSet) -> np.ndarray:
+    """Many rows in random order, since hyperparameters are fitted to the first of them. The
+    current campaign has half of those, if it has so many."""
     if len(rows) <= TUNING_ROWS:
         return rows
-    return np.random.default_rng(seed).permutation(rows)[:MOST_LABELS]
+    rows = np.random.default_rng(data.seed).permutation(rows)
+    is_first = (current := data.is_current[rows]) & (current.cumsum() <= TUNING_ROWS // 2)
+    return rows[np.argsort(~is_first, kind="stable")][:MOST_LABELS]
 
 
-def _fit(recipe: Recipe, jobs: Sequence[tuple[TrainingSet, Hypothesis]]) -> list[Trial]:
-    labelled = []
-    for data, hypothesis in jobs:
-        rows = hypothesis.inliers(len(data))
-        inputs = data.domain.kernel_inputs
-        members = recipe.members[:2] if len(data) > TUNING_ROWS else recipe.members
-        latent = hypothesis.transform(data.labels[rows])
-        labelled.append(Labelled(inputs, data.x[rows], latent, members, data.direction))
-    device = jobs[0][0].domain.device
-    if device.type == "mps":  # which has no float64
-        device = torch.device("cpu")
-    fitted = fit_mixtures(labelled, recipe, device)
+def _known_noise(data: TrainingSet, transform: Transform) -> np.ndarray | None:
+    """The stated variances on the transformed scale. A label that lacks one has the usual one."""
+    if data.errors is None or np.isnan(data.errors).all():
+        return None
+    variances = np.square(data.errors * transform.slope(data.labels))
+    return np.where(np.isnan(variances), np.nanmedian(variances), variances)
+
+
+def _labelled(recipe: Recipe, data: TrainingSet, transform: Transform) -> Labelled:
+    latent, known = transform(data.labels), _known_noise(data, transform)
+    return Labelled(
+        inputs=data.domain.kernel_inputs,
+        x=data.x,
+        labels=latent,
+        members=recipe.members[:2] if len(data) > TUNING_ROWS else recipe.members,
+        tasks=None if data.is_current.all() else Tasks.of(data.given, data.x, latent),
+        known_noise=known,
+        usual_noise=0.0 if known is None else float(np.median(known)),
+    )
+
+
+def _fit(
+    recipe: Recipe, device: torch.device, jobs: Sequence[tuple[TrainingSet, Hypothesis]]
+) -> list[Trial]:
+    inliers = [data.subset(own.inliers(len(data)), data.seed) for data, own in jobs]
+    labelled = [
+        _labelled(recipe, data, own.transform) for data, (_, own) in zip(inliers, jobs, strict=True)
+    ]
+    sides = [np.zeros(0) if data.sides is None else data.sides for data in inliers]
+    fitted = fit_censored(labelled, sides, partial(fit_mixtures, recipe=recipe, device=device))
     return [Trial.of(*job, own) for job, own in zip(jobs, fitted, strict=True)]
 
 
@@ -199,13 +243,20 @@ def _surrogate(
 
 
 def fit_gps(
-    sets: Sequence[TrainingSet], recipe: Recipe = FOR_ACCURACY, *, robust: bool = True
+    sets: Sequence[TrainingSet],
+    recipe: Recipe = FOR_ACCURACY,
+    *,
+    robust: bool = True,
+    on_cpu: bool = False,
 ) -> list[GaussianProcess]:
     """A Gaussian process for each set. Unless `robust`, none of them looks for outliers."""
-    samples = [_sampled(np.arange(len(data)), data.seed) for data in sets]
+    device = sets[0].domain.device
+    if on_cpu or device.type == "mps":  # which has no float64
+        device = torch.device("cpu")
+    samples = [_sampled(np.arange(len(data)), data) for data in sets]
     sampled = [
-        replace(data, x=data.x[rows], labels=data.labels[rows].astype(float))
+        replace(data.subset(rows, data.seed), labels=data.labels[rows].astype(float))
         for data, rows in zip(sets, samples, strict=True)
     ]
-    trials = best_trials(sampled, partial(_fit, recipe), robust=robust)
+    trials = best_trials(sampled, partial(_fit, recipe, device), robust=robust)
     return list(map(partial(_surrogate, recipe=recipe), sets, samples, trials))

@@ -1,0 +1,2 @@
+# 46 conditions for each of 33 electrophiles (family, maximise)
+name: borylation_by_electrophile

@@ -1,0 +1,2 @@
+# Blends of two polymers under light (family, minimise)
+name: photodegradation_by_polymer

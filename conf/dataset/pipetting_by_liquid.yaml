@@ -1,0 +1,2 @@
+# A robot's pipetting of three liquids (family, minimise)
+name: pipetting_by_liquid

@@ -1,0 +1,31 @@
+"""`dal best`: the recipe to use, and a batch to confirm it."""
+
+from dal.cli import options
+from dal.cli.suggest import write_batch
+from dal.errors import SettingError
+
+EXAMPLE = "dal best campaign.yaml --confirm 4 --out confirm.xlsx"
+
+
+def main(argv: list[str]) -> None:
+    about = "Name the recipe to use, how sure that is, and what to do next."
+    parser = options.command("best", about, "FILE", EXAMPLE, needs_out=False)
+    parser.add_argument(
+        "--confirm", type=options.whole_number, metavar="N", help="write N rows that check it"
+    )
+    options.add_campaign(parser)
+    args = options.parsed(parser, argv)
+    if args.confirm and not args.out:
+        raise SettingError("--confirm writes a batch. Name its file with --out.")
+    from dal.report.recipe import recipe_lines
+    from dal.tables.writing import SUFFIXES, write_like
+
+    campaign = options.open_campaign(args, SUFFIXES)
+    recipe = campaign.recipe()
+    lines = recipe_lines(recipe.summary)
+    if args.confirm:
+        lines.append(write_batch(campaign, campaign.confirm_cells(recipe, args.confirm), args))
+    elif args.out:
+        write_like(recipe.table, args.out, campaign.measurements.table, replace=args.force)
+        lines.append(f"Wrote the recipe to {args.out}.")
+    print("\n".join(lines))
