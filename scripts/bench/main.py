@@ -15,6 +15,7 @@ import small
 import spaces
 import speed
 import torch
+import transfer
 
 from dal.nets.device import pick_device
 
@@ -26,6 +27,8 @@ PARTS = {
     "round_time": best_rows.round_time,
     "published": best_rows.beside_published,
     "labs": labs.main,
+    "shared": labs.shared,
+    "transfer": transfer.main,
     "spaces": spaces.main,
     "choice_time": spaces.choice_time,
     "design": spaces.beside_latin_hypercube,

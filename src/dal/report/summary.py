@@ -161,7 +161,11 @@ def _trust(name: str, earlier: Earlier) -> str:
 
 
 def model_lines(name: str, model: ModelSummary) -> list[str]:
-    trust = [_trust(name, model.earlier)] if model.earlier and not np.isnan(model.earlier.correlation) else []
+    trust = (
+        [_trust(name, model.earlier)]
+        if model.earlier and not np.isnan(model.earlier.correlation)
+        else []
+    )
     if model.earlier and model.earlier.current < TESTED:
         line = f"{name}: expect {error_text(model.error, model.task)}, as a rough guess."
         return [line, *trust, *outlier_lines(name, model.outliers)]

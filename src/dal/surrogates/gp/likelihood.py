@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from dal.surrogates.gp.kernel import REACH, Kernel, warp
-from dal.surrogates.gp.tasks import Coupling
+from dal.surrogates.gp.tasks import Coupling, mean_similarity
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ class Likelihood:
         self.usual = kernel.additive(self.rows, self.rows, batch.similarity).add_(self.joint)
         covariance, noise = self.usual, hyper.noise
         if hyper.coupling and batch.tasks is not None:
-            covariance = hyper.coupling.covariance(covariance, batch.tasks, batch.tasks)
+            self.alike = mean_similarity(batch.similarity)
+            covariance = hyper.coupling.covariance(covariance, self.alike, batch.tasks, batch.tasks)
             noise = hyper.coupling.noise(noise, batch.tasks)
         if batch.known_noise is not None:  # the label warp is then held straight
             noise = noise + batch.known_noise / self.scale.square()
@@ -116,7 +117,9 @@ class Likelihood:
         by_noise = g.diagonal(0, -2, -1).sum(-1, keepdim=True)
         by_coupling = by_noise[..., :0]
         if self.hyper.coupling and batch.tasks is not None:
-            g, by_noise, by_coupling = self.hyper.coupling.pull_back(g, self.usual, batch.tasks)
+            g, by_noise, by_coupling = self.hyper.coupling.pull_back(
+                g, self.usual, self.alike, batch.tasks
+            )
         by_squares = kernel.slope(self.distances, self.decay).mul_(g)
         pull = by_squares.sum(-1, keepdim=True)
         by_coordinates = 4 * (pull * coordinates - by_squares @ coordinates)

@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
 from dal.surrogates.gp.priors import Member
-from dal.surrogates.gp.tasks import Coupling, Tasks
+from dal.surrogates.gp.tasks import Coupling, Tasks, mean_similarity
 from dal.surrogates.kernel_inputs import KernelInputs
 
 
@@ -93,10 +93,12 @@ class Mixture:
         self, x: np.ndarray, rows: Embedding, other_x: np.ndarray, others: Embedding
     ) -> Tensor:
         """The prior covariance of two sets of rows, (members, len(x), len(other_x))."""
-        usual = self.kernel(rows, others, self.tensor(self.inputs.similarity(x, other_x)))
+        similarity = self.tensor(self.inputs.similarity(x, other_x))
+        usual = self.kernel(rows, others, similarity)
         if not self.coupling:
             return usual
-        return self.coupling.covariance(usual, self._tasks_of(x), self._tasks_of(other_x))
+        tasks = self._tasks_of(x), self._tasks_of(other_x)
+        return self.coupling.covariance(usual, mean_similarity(similarity), *tasks)
 
     def cross(self, x: np.ndarray, rows: Embedding) -> Tensor:
         """The prior covariance of these rows with the labelled ones, (members, rows, labels)."""
@@ -107,8 +109,8 @@ class Mixture:
         usual = self.kernel.diagonal(rows)
         if not self.coupling:
             return usual, self.noise
-        tasks = self._tasks_of(x)
-        return self.coupling.variance(usual, tasks), self.coupling.noise(self.noise, tasks)
+        tasks, alike = self._tasks_of(x), float(bool(self.inputs.channels))
+        return self.coupling.variance(usual, alike, tasks), self.coupling.noise(self.noise, tasks)
 
     def _chunks(self, x: np.ndarray) -> list[np.ndarray]:
         floats = len(self.weights) * (len(self.x) + self.kernel.amplitudes[0].numel())
