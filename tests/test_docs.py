@@ -21,7 +21,7 @@ from dal.models.saved import SavedModel
 from dal.report.runs import flatten
 from dal.settings import RunSettings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -46,8 +46,10 @@ def follow(dal, monkeypatch):
 
 def test_the_lab_tutorial(follow):
     follow("tutorial.md")
-    assert pd.concat(map(pd.read_csv, Path().glob("batch*.csv")))["yield"].max() >= 83
-    assert "Best so far" in Path("page.html").read_text()
+    recipe = pd.read_csv("recipe.csv").iloc[0]
+    assert recipe["solvent"] == "ethanol" and recipe["cost"] <= 30
+    assert 65 + 20 * recipe["dose"] - (recipe["heat"] - 60) ** 2 / 25 >= 88  # of 90 at most
+    assert "Recipe: " in Path("page.html").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")

@@ -41,6 +41,7 @@ from dal.tables.writing import as_typed
 from dal.words import comma_list
 
 FREE, PENDING, FAILED = 0, 1, 2
+COMPUTED = "the space computes it"
 ENOUGH_LABELS = 40  # in one file, to show that whole numbers are classes
 
 
@@ -206,7 +207,10 @@ class Measurements:
         """Which columns are inputs, which are results, and which were set aside."""
         inputs = [f"{n} (molecules)" if n in self.molecules else n for n in self.inputs]
         text = f"Inputs: {comma_list(inputs)}. Results: {comma_list(list(self.results))}."
-        return text + (f" Set aside: {comma_list(list(self.set_aside))}." if self.set_aside else "")
+        for heading, is_computed in (("Computed", True), ("Set aside", False)):
+            names = [k for k, why in self.set_aside.items() if (why == COMPUTED) == is_computed]
+            text += f" {heading}: {comma_list(names)}." * bool(names)
+        return text
 
     def _longer(self, cells: pd.DataFrame) -> "Measurements":
         """With these rows of inputs at the end, free and with no result."""

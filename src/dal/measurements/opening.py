@@ -12,7 +12,7 @@ from dal.errors import SettingError, hint
 from dal.features.categories import as_names
 from dal.features.inputs import choose_inputs
 from dal.features.schema import Schema
-from dal.measurements.measurements import FAILED, FREE, PENDING, Measurements, as_inputs
+from dal.measurements.measurements import COMPUTED, FAILED, FREE, PENDING, Measurements, as_inputs
 from dal.measurements.scales import Scales
 from dal.problem.problem import Columns, Problem
 from dal.problem.space import SearchSpace
@@ -201,7 +201,7 @@ def _of_space(space: SearchSpace, problem: Problem) -> Measurements:
         results=pd.DataFrame({name: np.zeros(0) for name in targets}),
         qualifiers=np.zeros((0, len(targets), 2)),
         tasks={},
-        set_aside=dict.fromkeys(space.scope.computed, "it is computed"),
+        set_aside=dict.fromkeys(space.scope.computed, COMPUTED),
         sheets=(),
         scales=Scales(),
         sources=np.zeros(0, dtype=int),

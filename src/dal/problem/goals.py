@@ -100,6 +100,10 @@ class Goals:
         """The results that the goals depend on, the objectives' first."""
         return list(dict.fromkeys(name for one in self.quantities for name in self.results_in(one)))
 
+    @property
+    def has_uncertain_limit(self) -> bool:
+        return any(self.results_in(one.target) for one in self.limits)
+
     def sense(self, target: str) -> int:
         """The direction of optimisation: 1 to maximise, -1 to minimise, and otherwise 0."""
         kinds = {one.target: one.kind for one in self.objectives}

@@ -30,7 +30,7 @@ class RecipeSummary:
     Attributes:
         estimates: By result, the prediction and the half-width of a 90% interval for a new run.
         computed: The goals' formulas and known columns there.
-        chance: That it truly keeps the limits, or None without any.
+        chance: That it truly keeps the limits, or None if none is on a result.
         tolerance: The first objective's name, and the loss in it that counts as near.
         gain: What the best untried row is expected to add to that objective, and its 90% quantile.
         doubt: Why it is not yet to be relied on, as a clause.
@@ -40,6 +40,7 @@ class RecipeSummary:
     runs: int
     estimates: dict[str, tuple[float, float]]
     computed: dict[str, float]
+    has_limits: bool
     chance: float | None
     windows: list[Window]
     tolerance: tuple[str, float] | None
@@ -86,13 +87,13 @@ def recipe_lines(recipe: RecipeSummary) -> list[str]:
     results += [f"{name} {value:.4g}" for name, value in recipe.computed.items()]
     lines = [
         f"Recipe: {settings_of(recipe.inputs, len(recipe.inputs))}.",
-        f"{measured} Expect {', '.join(results)}, where 9 runs in 10 fall within the +-.",
+        f"{measured} Expect {', '.join(results)}. An interval holds 9 runs in 10.",
     ]
     if recipe.chance is not None:
         lines.append(f"Its chance to be truly in spec is {as_percent(recipe.chance)}.")
     lines += _next_step(recipe)
     if recipe.windows:
-        kept = ["stays in spec"] * (recipe.chance is not None)
+        kept = ["keeps the limits"] * recipe.has_limits
         if recipe.tolerance:
             kept.insert(0, f"loses at most {recipe.tolerance[1]:.2g} in {recipe.tolerance[0]}")
         lines.append(f"With one input moved within its window, it probably {listed(kept)}:")

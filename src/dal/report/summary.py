@@ -222,7 +222,7 @@ def _one_objective(summary: GoalSummary) -> list[str]:
         which = f"{name} at " * (len(row.readings) > 1)
         line += f" (the model estimates {which}{row.estimates[name]:.4g} +- {row.margin:.2g})"
     lines = [f"{line}, at {_where(row)}."]
-    if summary.goals.limits and not np.isnan(row.chance):
+    if summary.goals.has_uncertain_limit and not np.isnan(row.chance):
         lines.append(f"Its chance to be truly in spec is {as_percent(row.chance)}.")
     if summary.luckier:
         reading = summary.luckier.readings[name]
