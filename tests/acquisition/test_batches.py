@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy.spatial.distance import pdist
 
 import dal
@@ -105,3 +106,12 @@ def test_stated_bounds_hold_and_a_positive_result_can_still_go_below_zero():
     bounded = dal.Campaign(table, minimize="y", bounds={"y": (0, 100)}).predict(table)
     assert bounded.eval("prediction - uncertainty").min() >= -1e-4
     assert bounded.eval("prediction + uncertainty").max() <= 100 + 1e-4
+
+
+def test_many_rows_at_the_low_end_of_a_range_with_denormals_flushed():
+    torch.set_flush_denormal(True)  # as the command has it
+    pending = pd.DataFrame({"speed": [0] * 30 + [50], "load": np.arange(31) / 31, "output": None})
+    assert (
+        len(dal.Campaign(SPACE, measured(SPACE.sample(8)), pending, maximize="output").suggest(2))
+        == 2
+    )

@@ -23,6 +23,7 @@ PARENTS = 5
 CLIMBERS = 4
 MOST_CLIMBED = 32  # later picks of a larger batch are taken from the shortlist as they are
 RESOLUTION = 0.02  # rows that are under way together differ by this share of some range
+OFF_ZERO = 1e-7
 ROUNDING_LOSS = 0.1  # of a lone pick's value, which fewer digits may cost
 
 
@@ -61,8 +62,12 @@ class Ranges:
         return Ranges(self.space.narrowed(column, set(kept)), *self._arguments)
 
     def _tree(self, shares: np.ndarray) -> KDTree:
-        """In units of what a lab can tell apart. A periodic range goes round."""
-        periodic = np.isin(self.space.names, list(self.space.periods))
+        """In units of what a lab can tell apart. A periodic range goes round.
+
+        SciPy splits ties at the next float. After 0 that is a denormal, which the command flushes
+        to 0 again, without end. So all points are shifted off 0.
+        """
+        periodic, shares = np.isin(self.space.names, list(self.space.periods)), shares + OFF_ZERO
         wrapped = np.where(periodic, shares % 1, shares)
         return KDTree(wrapped / self.least_gaps, boxsize=periodic / self.least_gaps)
 
@@ -75,7 +80,7 @@ class Ranges:
         """Whether a lab could tell each point from every row under way."""
         if not len(self.under_way) or not len(points):
             return np.ones(len(points), dtype=bool)
-        scaled = self.region.shares(points) / self.least_gaps
+        scaled = (self.region.shares(points) + OFF_ZERO) / self.least_gaps
         return self._tree(self.under_way).query(scaled, p=np.inf, distance_upper_bound=1)[0] >= 1
 
     def _untried_near(self, shares: np.ndarray) -> np.ndarray:

@@ -27,6 +27,8 @@ def _estimate_format(column: pd.Series) -> str | None:
     """Three digits of a typical estimate. The cell keeps them all."""
     if column.dtype.kind != "f" or not (sizes := column.abs()[column.abs() > 0]).size:
         return None
+    if column.name == "chance":
+        return "0.00"
     places = 2 - int(np.floor(np.log10(sizes.median())))
     return "0.00E+00" if not -6 < places < 6 else f"{0:.{max(places, 0)}f}"
 
@@ -35,7 +37,7 @@ class _Column:
     """How one column's cells look. `style` is the user's number format, if there is one."""
 
     def __init__(self, sheet: Any, cells: pd.Series, style: str | None, role: str) -> None:
-        from openpyxl.styles import Border, Font, PatternFill, Side
+        from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 
         self.sheet, self.name, self.is_cut = sheet, str(cells.name), False
         self.style = _estimate_format(cells) if role == "ours" else style
@@ -50,6 +52,7 @@ class _Column:
                 "font": Font("Calibri", 11, color=DARK_GREY),
             },
         }.get(role, {})
+        self.look |= {"alignment": Alignment("center")} if role else {}
         self.heading = self.look | {
             "font": Font("Calibri", 11, bold=True),
             "border": Border(bottom=line),
@@ -104,7 +107,12 @@ def write_workbook(
     )
     roles |= dict.fromkeys(map(fold, to_fill), "to fill")
     columns = [
-        _Column(sheet, cells, (formats or {}).get(name), roles.get(fold(name), ""))
+        _Column(
+            sheet,
+            cells,
+            (formats or {}).get(name),
+            roles.get(fold(name), "theirs" if to_fill else ""),
+        )
         for name, cells in table.items()
     ]
     sheet.freeze_panes = "A2"
