@@ -40,7 +40,7 @@ gpu-check: .venv/.dev
 	touch $@
 
 .venv/.dev: .venv/.dal
-	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[dev,onnx,chem,joblib,ray,submitit]'
+	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[dev,onnx,chem,text,joblib,ray,submitit]'
 	touch $@
 
 # The peers' own pins exclude each other and this torch, so they come without their dependencies.

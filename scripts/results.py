@@ -47,7 +47,18 @@ def cell(value):
     return f"{value:#.3g}"
 
 
+def as_shown(table):
+    """A report's intervals and percentages, which its CSV holds apart, in one cell each again."""
+    for name in [own for own in table if f"{own} low" in table]:
+        low, high = (table.pop(f"{name} {end}").map(cell) for end in ("low", "high"))
+        table[name] = table[name].map(cell) + (" [" + low + ", " + high + "]").where(low != "", "")
+    for name in [own for own in table if own.endswith(" (%)")]:
+        table[name] = table[name].map("{:g}%".format, "ignore").fillna("")
+    return table.rename(columns=lambda name: name.removesuffix(" (%)"))
+
+
 def markdown(table, rows=None, where=None, columns=None, transposed=False):
+    table = as_shown(table)
     if where:
         table = table.query(where)
     if rows:

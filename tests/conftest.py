@@ -40,6 +40,7 @@ def sealed(tmp_path, monkeypatch):
     monkeypatch.setenv("DAL_OFFLINE", "1")
     monkeypatch.setenv("DAL_DATA_DIR", str(tmp_path / "no-data"))
     monkeypatch.setattr("dal.datasets.download._cache", lambda: tmp_path / "cache")
+    monkeypatch.setattr("dal.features.embeddings.cache_folder", lambda: tmp_path / "embeddings")
 
 
 @pytest.fixture(autouse=True)

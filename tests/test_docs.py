@@ -64,6 +64,7 @@ def test_the_strategy_tutorial(follow):
     assert metrics.groupby("strategy")["seed"].nunique().to_dict() == dict.fromkeys(
         ["mine:spread", "mcdue", "random"], 2
     )
+    assert len(pd.read_csv("images/tables/pairs.csv")) == 15
 
 
 def test_the_python_examples():

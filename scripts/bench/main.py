@@ -4,7 +4,9 @@ import argparse
 from datetime import datetime
 from pathlib import Path
 
+import baselines
 import best_rows
+import classes
 import commands
 import few_labels
 import gpu
@@ -29,6 +31,9 @@ PARTS = {
     "labs": labs.main,
     "shared": labs.shared,
     "transfer": transfer.main,
+    "classes": classes.main,
+    "text": classes.text,
+    "baselines": baselines.main,
     "spaces": spaces.main,
     "choice_time": spaces.choice_time,
     "design": spaces.beside_latin_hypercube,

@@ -72,6 +72,37 @@ def coreset(given):
     return {"seconds": seconds, "picks": picks}
 
 
+def baseline(given):
+    """A published selector of scikit-activeml's, on given embeddings and probabilities."""
+    from skactiveml import pool
+    from skactiveml.classifier import ParzenWindowClassifier
+
+    x, chances, count = given["x"], given["chances"], int(given["count"])
+    y = np.where(np.arange(len(x)) < int(given["labelled"]), 0, np.nan)
+    rows = {row.tobytes(): index for index, row in enumerate(x.astype(float))}
+
+    class Known(ParzenWindowClassifier):
+        def predict_proba(self, x):
+            return chances.mean(1)[[rows[row.tobytes()] for row in x.astype(float)]]
+
+    free, known = np.flatnonzero(np.isnan(y)), {"clf": Known(), "fit_clf": False}
+    options = {"X": x, "y": y, "batch_size": count}
+
+    def batchbald():
+        values = pool.batch_bald(chances[free].transpose(1, 0, 2), count, 1024, 0)
+        return free[np.nanargmax(values, 1)]
+
+    select = {
+        "entropy": lambda: pool.UncertaintySampling("entropy").query(**options, **known),
+        "coreset": lambda: pool.CoreSet(random_state=0).query(**options),
+        "typiclust": lambda: pool.TypiClust(random_state=0, k=20).query(**options),
+        "badge": lambda: pool.Badge(random_state=0).query(**options, **known),
+        "batchbald": batchbald,
+    }[str(given["strategy"])]
+    seconds, picks = timed(select)
+    return {"seconds": seconds, "picks": picks}
+
+
 def _as_plain_module(network):
     """bmdal-reg's network as torch's own layers, with its factors folded into the weights."""
     layers = []

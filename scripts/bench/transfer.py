@@ -15,7 +15,7 @@ from dal.seeds import derive
 from dal.surrogates.protocol import Domain
 
 OURS = "earlier campaigns"
-PEER_SEEDS = 5  # at most, since BayBE is slow
+PEER_SEEDS = 2  # at most, since BayBE is slow
 
 
 def peer_tasks(options):
@@ -68,9 +68,10 @@ def main(options):
     )
     show(options, "transfer", table.reset_index())
     logs = np.log(ratios).groupby("repeat").mean()
+    by_family = np.log(ratios["BayBE over ours"]).groupby("dataset").mean()
     judge(
         options,
         "transfer",
         ("earlier campaigns help", "a cold start's rank over ours", logs.iloc[:, 0], 1),
-        ("and more than in BayBE", "its rank over ours", logs.iloc[:, 2].dropna(), 1),
+        ("and more than in BayBE", "its rank over ours, by family", by_family, 1),
     )

@@ -304,7 +304,10 @@ class Campaign:
         surrogates = {name: partial(state.final_surrogate, name) for name in self.targets}
         with display.shown(self.progress):
             return fit_saved_model(
-                surrogates, state.training, state.settings, candidates=state.untried
+                surrogates,
+                {name: state.training[name] for name in self.targets},
+                state.settings,
+                candidates=state.untried,
             )
 
     def importance(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from dal.acquisition.protocol import Candidates
 from dal.acquisition.ranges import Ranges
 from dal.active.strategies import Strategy, find_strategy, needs
 from dal.errors import SettingError, UsedUpError
-from dal.features.described import described, periods_of, read_descriptors
+from dal.features.described import described, periods_of, read_descriptors, texts_among
 from dal.features.schema import Schema
 from dal.measurements.earlier import find_given, in_words
 from dal.measurements.measurements import FAILED, Measurements
@@ -50,8 +50,10 @@ class Setup:
         if self.sample is not None:
             tried = _tried(known)
             rows = pd.concat([self.sample, tried], ignore_index=True) if len(tried) else self.sample
-        periods = periods_of(self.problem.stated) | (space.periods if space else {})
-        schema = described(Schema.fit(rows, known.molecules), rows, self.descriptors, periods)
+        stated = self.problem.stated
+        periods = periods_of(stated) | (space.periods if space else {})
+        plain = Schema.fit(rows, known.molecules, texts_among(rows, stated))
+        schema = described(plain, rows, stated, self.descriptors, periods)
         domain = Domain(schema, schema.matrix(rows), pick_device(self.device))
         if not space:
             return domain
@@ -65,6 +67,9 @@ class Setup:
             name: Labels(*known.labels(name), task, *known.qualifiers_of(name))
             for name, task in known.tasks.items()
         }
+        for text, test in self.problem.goals.tests.items():
+            outcomes = test(known.results[test.column]).dropna()
+            labels[text] = Labels(outcomes.index.to_numpy(), outcomes.to_numpy())
         rows = Rows(x, labels, known.measured, known.candidates, known.pending, known.failed)
         if known.table:  # its rows that had no result stay the candidates when batches bring one
             own = x[: len(known.table.sheet.cells)]
@@ -135,7 +140,7 @@ class CampaignState(State):
     def goal_columns(self) -> pd.DataFrame:
         """Every row's results, and the known columns that the goals name."""
         known = self.domain.known(self.problem.goals.inputs, self.rows.x)
-        return self.measurements.results.assign(**known)
+        return self.problem.goals.with_tests(self.measurements.results).assign(**known)
 
     def as_written(
         self, rows: np.ndarray | pd.DataFrame, x: np.ndarray

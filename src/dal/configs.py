@@ -15,6 +15,15 @@ GROUPS = (
     *("experiment", "dataset", "surrogate", "model", "strategy"),
     *("sampler", "teacher", "scheme", "budget"),
 )
+PLUGGABLE = ("strategy", "model", "dataset")
+
+
+def plugin_choice(group: str, name: str) -> dict[str, Any]:
+    """The changes that `group=module:name` makes. The plug-in is checked when it is loaded."""
+    if group != "model":
+        return {group: {"name": name}}
+    plain = {"scaling": "standard", "bins": 0, "link": "identity", "form": "fixed"}
+    return {"model": {"module": name, **plain}, "train": {"lr": 2e-3, "weight_decay": 0.01}}
 
 
 def _choice(group: str, name: str) -> dict[str, Any]:
@@ -22,8 +31,8 @@ def _choice(group: str, name: str) -> dict[str, Any]:
     import yaml
 
     files = {path.stem: path for path in (CONF / group).glob("*.yaml")}
-    if group == "strategy" and name not in files:
-        return {"strategy": {"name": name}}  # a plug-in, which is checked when it is loaded
+    if name not in files and (group == "strategy" or (group in PLUGGABLE and ":" in name)):
+        return plugin_choice(group, name)
     text = look_up(files, name, group).read_text(encoding="utf-8")
     changes = yaml.safe_load(text)
     return changes if text.startswith("# @package _global_") else {group: changes}

@@ -101,6 +101,10 @@ class DatasetSettings:
     inputs: list[str] = _many("columns", "COL", "learn from only these columns", name="input")
     ignore: list[str] = _many("columns", "COL", "columns not to learn from")
     categorical: list[str] = _many("columns", "COL", "columns that hold categories")
+    text: list[str] = _many("columns", "COL", "columns of free text to learn from")
+    text_model: str = _one(
+        "auto", "columns", "NAME", "a model or its folder, or tfidf", name="text-model"
+    )
     smiles: list[str] = _many("columns", "COL", "columns that hold molecules")
     failed: list[str] = _many("columns", "WORD", "a result that means: not measurable")
     pending: list[str] = _many("columns", "WORD", "a result that means: still to come")
@@ -123,7 +127,7 @@ class DatasetSettings:
             one_of("dataset.decimal", entry.rpartition("=")[2].strip(), "auto", "point", "comma")
         within("dataset.rows", self.rows, 10, 5_000_001)
         within("dataset.header", self.header, 1)
-        named = self.target or self.maximize or self.minimize or self.match
+        named = self.target or self.maximize or self.minimize or self.match or self.has_arrays
         if self.name == "table" and not (self.path and named):
             raise SettingError(
                 "dataset=table needs dataset.path=FILE, and dataset.target=COLUMN or a goal such "
@@ -131,6 +135,11 @@ class DatasetSettings:
             )
         if self.name != "table" and self.path:
             raise SettingError("dataset.path needs dataset=table beside it.")
+
+    @property
+    def has_arrays(self) -> bool:
+        """Whether the data set is the user's own arrays, from a function or an .npz file."""
+        return ":" in self.name or (self.path or "").lower().endswith(".npz")
 
     @property
     def targets(self) -> list[str]:
@@ -177,6 +186,7 @@ class ModelSettings:
     bins: int = 32
     link: str = "auto"
     form: str = "auto"
+    module: str | None = None
 
     def __post_init__(self) -> None:
         _widths("model.hidden", self.hidden)

@@ -57,14 +57,6 @@ class Rows:
     failed: np.ndarray = field(default_factory=_NONE.copy)
     given: Given = field(default_factory=Given)
 
-    @classmethod
-    def revealed(
-        cls, x: np.ndarray, measured: np.ndarray, results: Mapping[str, np.ndarray], task: str
-    ) -> "Rows":
-        """A replayed table. `results` are those of the `measured` rows alone."""
-        labels = {name: Labels(measured, values, task) for name, values in results.items()}
-        return cls(x, labels, measured, np.setdiff1d(np.arange(len(x)), measured))
-
     def within(self, given: Given, problem: Problem, domain: Domain) -> "Rows":
         """With the current campaign's rows alone, and no untried one that breaks a known limit."""
         if not (given or problem.known_limits):

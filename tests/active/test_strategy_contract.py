@@ -14,8 +14,8 @@ import dal
 from dal.active.strategies import ACQUISITIONS, STRATEGIES
 from dal.cli.listing import choices
 
-FOR_CLASSES = ("margin", "bald")
-DIVERSE = ("best", "mcdue_diverse", "lcmd", "maxmin", "maxdet", "bait")
+FOR_CLASSES = ("margin", "bald", "entropy", "batchbald", "badge", "diverse_margin")
+DIVERSE = ("best", "mcdue_diverse", "lcmd", "maxmin", "maxdet", "bait", "coreset", "typiclust")
 POOL, LABELLED = np.split(np.random.default_rng(0).normal(size=(135, 4)), [120])
 
 

@@ -11,7 +11,7 @@ from test_torch_settings import LIGHT, Recurrent
 
 import dal
 from conftest import designs, graded, noisy, partly
-from dal.active.strategies import STRATEGIES
+from dal.active.strategies import ACQUISITIONS, STRATEGIES
 from dal.nets.device import pick_device
 from dal.progress import LOG
 from dal.tutor.samplers import SAMPLERS
@@ -53,7 +53,7 @@ def test_a_module_makes_its_own_tensors_where_it_lies(gpu, device, name):
     assert picks.tolist() == expected.tolist() and gpu.operations > 100
 
 
-@pytest.mark.parametrize("name", [k for k, own in STRATEGIES.items() if own.needs == "posterior"])
+@pytest.mark.parametrize("name", ["variance", *ACQUISITIONS])
 def test_strategies_that_need_a_posterior(gpu, device, name):
     goal = {"target" if name == "variance" else "maximize": "yield"}
     settings = SMALL | {"device": device, "surrogate": "gp" if device == "cuda" else "network"}

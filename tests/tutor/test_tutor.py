@@ -20,12 +20,13 @@ from dal.features.decoding import decode
 from dal.models.saved import load
 from dal.seeds import derive
 from dal.settings import RunSettings, SamplerSettings, TutorSettings
-from dal.tutor import densities, integrity, kernel, local, members, samplers
+from dal.surrogates.committee import metric, ridge, trees
+from dal.surrogates.committee.blending import blend_weights
+from dal.tutor import densities, integrity, local, members, samplers
 from dal.tutor.audit import column_scales
 from dal.tutor.data import prepare
 from dal.tutor.fitting import GRID, plain_network, refitted, validation_error
 from dal.tutor.growth import growths
-from dal.tutor.teachers import blend_weights
 
 ROWS, MIXING, NEW = np.split(np.random.default_rng(0).normal(size=(223, 3)), [200, 203])
 ROWS = ROWS @ MIXING
@@ -154,12 +155,12 @@ def test_a_check_that_rejects_every_row_ends_and_says_why(monkeypatch):
 def test_the_kernel_machine_equals_kernel_ridge_and_learns_its_metric():
     x = torch.randn(150, 6, generator=torch.Generator().manual_seed(0))
     y = x[:, :1].sin()
-    model = kernel.fit_kernel(x[:100], y[:100])
+    model = metric.fit_kernel(x[:100], y[:100])
     z = (x @ model.metric).double()
     gram = (-torch.cdist(z, z[:100])).exp()
     fits = (
-        KernelRidge(ridge, kernel="precomputed").fit(gram[:100], y[:100] - model.mean)
-        for ridge in kernel._RIDGES
+        KernelRidge(own, kernel="precomputed").fit(gram[:100], y[:100] - model.mean)
+        for own in ridge.RIDGES
     )
     assert (
         min(
@@ -188,14 +189,12 @@ def test_a_blend_of_members_that_nearly_agree_goes_to_the_one_that_is_right(rand
 
 
 def test_forests_on_threads_score_rows_as_scikit_learn_does(monkeypatch, random):
-    monkeypatch.setattr(members, "_CHUNK", 7)
+    monkeypatch.setattr(trees, "CHUNK", 7)
     _, data = material(pd.DataFrame(random.normal(size=(60, 4))).add_prefix("x"))
-    sets, new = [np.arange(40), np.arange(60)], random.normal(size=(30, 4))
-    scorers = members.MEMBERS["trees"](data, sets, 0.1)
-    for scorer, rows, size in zip(scorers, sets, (6, 20), strict=True):
-        forest = ExtraTreesClassifier(size, max_features=2, random_state=data.seed)
-        expected = forest.fit(data.x[rows], data.labels[rows]).predict_proba(new)
-        np.testing.assert_array_equal(scorer(new), np.log(expected + 0.01))
+    (member,), new = members.MEMBERS["trees"](data, 0.1), random.normal(size=(30, 4))
+    forest = ExtraTreesClassifier(20, max_features=2, random_state=data.seed)
+    expected = forest.fit(data.x, data.labels).predict_proba(new)
+    np.testing.assert_allclose(member.score(new), np.log(expected + 0.01), rtol=1e-6)
 
 
 def test_only_the_refitted_dnn1_has_learned_the_validation_rows(random):

@@ -82,8 +82,8 @@ def disagreement(query: Query, rows: Tensor) -> Tensor:
 def _require_classes(query: Query) -> None:
     if query.task != "classification":
         raise SettingError(
-            "margin and bald need classes, and the task is regression. Choose another strategy, "
-            "or set the task to classification."
+            "margin, entropy, bald, batchbald and badge need classes, and the task is regression. "
+            "Choose another strategy, or set the task to classification."
         )
 
 
@@ -92,6 +92,37 @@ def narrow_margin(query: Query, rows: Tensor) -> Tensor:
     _require_classes(query)
     first, second = _votes(query, rows).mean(1).topk(2).values.split(1, dim=1)
     return 1 - first + second
+
+
+def entropy(query: Query, rows: Tensor) -> Tensor:
+    """Of the predicted probabilities, (rows, 1)."""
+    _require_classes(query)
+    return torch.special.entr(_votes(query, rows).mean(1)).sum(1, keepdim=True)
+
+
+def pass_probabilities(query: Query, rows: Tensor) -> Tensor:
+    """Each dropout pass's probabilities, (rows, passes, classes). All rows share a pass's mask."""
+    _require_classes(query)
+    return from_passes(query, rows, PAPER_PASSES, lambda probabilities: probabilities)
+
+
+def embedding(query: Query, rows: Tensor) -> Tensor:
+    """What the first network's last linear layer takes in."""
+
+    def compute(chunk: Tensor) -> Tensor:
+        hidden = query.committee[0].tangents(chunk, torch.ones_like)[-1][0]
+        return hidden if hidden.ndim == 2 else hidden.flatten(1, -2).mean(1)
+
+    return by_chunks(rows, 2048, compute)
+
+
+def last_gradient(query: Query, rows: Tensor) -> Tensor:
+    """The two factors of the loss's gradient by the last layer's weights, at the likeliest class:
+    first p less that class's one-hot vector, and then the embedding."""
+    _require_classes(query)
+    p = as_predictions(query.committee[0].predict(rows), query.task)
+    errors = p.scatter_add(1, p.argmax(1, keepdim=True), -torch.ones_like(p))
+    return torch.cat([errors, embedding(query, rows)], 1)
 
 
 def mutual_information(query: Query, rows: Tensor) -> Tensor:

@@ -22,18 +22,20 @@ def select_rows(
     """Positions among the round's candidates, best first."""
     found = resolved(asked, round_)
     strategy = STRATEGIES[found] if isinstance(found, str) else found
-    if strategy.needs == "posterior":
-        return strategy.choose(_posterior_query(round_, settings), count)
-    if strategy.needs == "network" and len(round_.surrogates) > 1:
+    if (strategy.needs == "network" or found == "diverse_margin") and len(round_.surrogates) > 1:
         return _by_turns(round_, asked, settings, count)
+    if strategy.needs == "posterior":
+        task = "classification" if found == "diverse_margin" else "regression"
+        return strategy.choose(_posterior_query(round_, settings, task), count)
     return _on_encoded_rows(round_, strategy, settings, count)
 
 
-def _posterior_query(round_: Round, settings: StrategySettings) -> Query:
-    if any(own.data.task != "regression" for own in round_.surrogates.values()):
-        raise SettingError("This strategy needs numeric targets. For classes use strategy=best.")
+def _posterior_query(round_: Round, settings: StrategySettings, task: str) -> Query:
+    if any(own.data.task != task for own in round_.surrogates.values()):
+        needed = "numeric targets" if task == "regression" else "classes"
+        raise SettingError(f"This strategy needs {needed}. Use strategy=best.")
     pool, labelled = torch.from_numpy(round_.candidates), torch.from_numpy(round_.measured)
-    return Query([], pool, labelled, settings, round_.seed, round=round_)
+    return Query([], pool, labelled, settings, round_.seed, task, round_)
 
 
 def _on_encoded_rows(

@@ -2,6 +2,8 @@
 
 import torch
 
+from dal.active import baselines
+from dal.active.classes import diverse_margins
 from dal.active.design import greedy_design
 from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
@@ -70,3 +72,29 @@ def integrated_variance(space: Space, count: int) -> Picks:
     """The row that most lowers the surrogates' posterior variance, averaged over the domain."""
     assert space.query.round
     return greedy_variance_reduction(space.query.round, count)
+
+
+def diverse_margin(space: Space, count: int) -> Picks:
+    """For classes: one row from each cluster of those that the surrogate is least sure of."""
+    assert space.query.round
+    return diverse_margins(space.query.round, count)
+
+
+def badge(space: Space, count: int) -> Picks:
+    """k-means++ on the outer products of `features.last_gradient`'s two factors."""
+    classes = max(2, space.query.committee[0].predict(space.query.pool[:1]).shape[1])
+    return baselines.badge(
+        space.pool[:, :classes], space.pool[:, classes:], count, space.query.seed
+    )
+
+
+def batch_bald(space: Space, count: int) -> Picks:
+    """The row that most raises the batch's mutual information with the dropout passes."""
+    return baselines.batch_bald(space.pool, count, space.query.seed)
+
+
+def typiclust(space: Space, count: int) -> Picks:
+    """The densest row of each of the largest clusters that have the fewest labels."""
+    return baselines.typiclust(
+        space.pool, space.labelled[_distinct(space)], count, space.query.seed
+    )

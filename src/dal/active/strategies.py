@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import torch
@@ -11,9 +12,9 @@ from dal.acquisition.improvement import NoisyImprovement
 from dal.acquisition.protocol import Acquisition
 from dal.acquisition.round import Round
 from dal.active import features, selectors
-from dal.active.plugins import load_plugin
 from dal.active.query import Features, Picks, Query, Selector, Space
-from dal.errors import SettingError
+from dal.errors import SettingError, look_up
+from dal.plugins import load_plugin, users_code
 from dal.settings import one_of
 
 
@@ -80,6 +81,19 @@ STRATEGIES = {
     # Houlsby, Huszár, Ghahramani and Lengyel, "Bayesian Active Learning for Classification and
     # Preference Learning", 2011.
     "bald": Strategy(features.mutual_information, selectors.top),
+    # Settles, "Active Learning Literature Survey", 2009.
+    "entropy": Strategy(features.entropy, selectors.top),
+    # Kirsch, van Amersfoort and Gal, "BatchBALD", 2019.
+    "batchbald": Strategy(features.pass_probabilities, selectors.batch_bald),
+    # Ash, Zhang, Krishnamurthy, Langford and Agarwal, "Deep Batch Active Learning by Diverse,
+    # Uncertain Gradient Lower Bounds", 2020.
+    "badge": Strategy(features.last_gradient, selectors.badge),
+    # Sener and Savarese, "Active Learning for Convolutional Neural Networks: A Core-Set Approach",
+    # 2018, in its greedy form.
+    "coreset": Strategy(features.embedding, selectors.maxmin),
+    # Hacohen, Dekel and Weinshall, "Active Learning on a Budget", 2022.
+    "typiclust": Strategy(features.inputs, selectors.typiclust, needs="inputs"),
+    "diverse_margin": Strategy(features.inputs, selectors.diverse_margin, needs="posterior"),
 }
 
 ACQUISITIONS: dict[str, Callable[[Round], Acquisition]] = {
@@ -96,7 +110,13 @@ def find_strategy(name: str | Strategy, folders: Iterable[Path] = ()) -> str | S
     bundled = ["best", *STRATEGIES, *ACQUISITIONS]
     if isinstance(name, Strategy) or name in bundled:
         return name
-    strategy = load_plugin(name, folders, bundled)
+    if ":" in name:
+        strategy = load_plugin(name, folders, "strategy")
+    else:
+        offered = {point.name: point for point in entry_points(group="dal.strategies")}
+        look_up({**dict.fromkeys(bundled), **offered}, name, "strategy")
+        with users_code("strategy", name):
+            strategy = offered[name].load()
     if not isinstance(strategy, Strategy):
         raise SettingError(f"{name} must be a dal.Strategy, not a {type(strategy).__name__}.")
     return strategy
@@ -114,4 +134,7 @@ def resolved(strategy: str | Strategy, round_: Round) -> str | Strategy:
         return strategy
     if round_.goals:
         return "improvement"
-    return "medoids" if any(own.networks() for own in round_.surrogates.values()) else "variance"
+    surrogates = round_.surrogates.values()
+    if any(own.data.task != "regression" and not own.networks() for own in surrogates):
+        return "diverse_margin"
+    return "medoids" if any(own.networks() for own in surrogates) else "variance"

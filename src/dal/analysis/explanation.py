@@ -63,7 +63,8 @@ def _add_effects(view: TargetView, surrogate: Surrogate, pending: np.ndarray) ->
     assert view.shares
     total = view.shares.total
     shown = max(2, int((total >= IMPORTANT).sum()))
-    names = total.index[total > 0][: min(shown, MOST_EFFECTS)]
+    texts = [own.name for own in surrogate.data.domain.schema.columns if own.kind == "text"]
+    names = total.index[total > 0].difference(texts, sort=False)[: min(shown, MOST_EFFECTS)]
     sweeps = [Sweep(surrogate, name, pending) for name in names]
     view.effects = [sweep.effect() for sweep in sweeps]
     if len(sweeps) > 1:

@@ -53,7 +53,7 @@ def best_table(state: CampaignState, count: int) -> pd.DataFrame:
     judged = judged_rows(state)
     rows = judged.ranked()[: None if len(goals.objectives) > 1 else count]
     inputs = with_whole_numbers(measurements.inputs).iloc[rows]
-    readings = judged.readings.loc[rows].drop(columns=inputs.columns, errors="ignore")
+    readings = judged.readings.loc[rows].drop(columns=[*inputs, *goals.tests], errors="ignore")
     for place, name in enumerate(measurements.results):  # a bound is shown as it was typed
         if name in readings and (bounded := measurements.qualifiers[rows, place, 0] != 0).any():
             texts = [measurements.bounds_in(row).get(name) for row in rows]

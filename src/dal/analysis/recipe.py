@@ -132,7 +132,11 @@ def find_recipe(state: CampaignState) -> Recipe:
     sweeps = [own for own in swept if own]
 
     predicted, runs = round_.predict(x), int(_same(round_.measured, x[0]).sum())
-    intervals = {name: state.surrogates[name].interval(x) for name in goals.targets}
+    intervals = {
+        name: state.surrogates[name].interval(x)
+        for name in goals.targets
+        if name not in goals.tests
+    }
     chance = float(utility.goals.feasible(utility.marginals.at(x).samples()).mean())
     tolerance, gain, is_open, is_sharp = None, None, False, True
     if goals.objectives:
@@ -153,7 +157,11 @@ def find_recipe(state: CampaignState) -> Recipe:
         inputs=rows[names].astype(object).iloc[0].dropna().to_dict(),
         runs=runs,
         estimates={k: (own.centres[0], own.half_widths[0]) for k, own in intervals.items()},
-        computed={k: goals.values(k, predicted)[0] for k in goals.quantities if k not in intervals},
+        computed={
+            k: goals.values(k, predicted)[0]
+            for k in goals.quantities
+            if k not in {*intervals, *goals.tests}
+        },
         has_limits=bool(goals.limits),
         chance=chance if goals.has_uncertain_limit else None,
         windows=[own.window for own in sweeps],

@@ -54,6 +54,8 @@ def model_summary(state: CampaignState, name: str, *, with_halving: bool = False
 
 
 def _row(judged: Judged, measurements: Measurements, row: int) -> MeasuredRow:
+    readings = judged.readings.loc[row]
+    tested = {text: "holds" if readings[text] >= 0.5 else "fails" for text in judged.goals.tests}
     return MeasuredRow(
         measurements.inputs.iloc[row].dropna().to_dict(),
         measurements.place(row),
@@ -62,7 +64,7 @@ def _row(judged: Judged, measurements: Measurements, row: int) -> MeasuredRow:
         judged.estimates.loc[row].to_dict(),
         judged.margins[row],
         judged.chances[row],
-        measurements.bounds_in(row),
+        measurements.bounds_in(row) | tested,
     )
 
 

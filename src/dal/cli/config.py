@@ -17,24 +17,25 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from dal.cli.listing import choices
-from dal.configs import CONF, GROUPS
+from dal.configs import CONF, GROUPS, PLUGGABLE, plugin_choice
 from dal.errors import SettingError, hint
 from dal.report.runs import flatten
 from dal.settings import DatasetSettings, RunSettings, changed
 
-_TEXTS = ("out", "dataset.path", "dataset.target")
+_TEXTS = ("out", "dataset.path", "dataset.target", "dataset.text_model")
 _TEXT_LISTS = [f"dataset.{k}" for k, v in vars(DatasetSettings()).items() if isinstance(v, list)]
 
 
 def register(overrides: Sequence[str]) -> None:
-    """Tell Hydra of the schema, the installed strategies and any `strategy=module:name`."""
-    chosen = [word.partition("=")[2] for word in overrides if word.startswith("strategy=")]
-    from_files = [unquoted(name) for names in chosen for name in names.split(",") if ":" in name]
+    """Tell Hydra of the schema, the installed strategies and any `group=module:name`."""
     store = ConfigStore.instance()
     store.store("schema", RunSettings)
-    for name in [*choices("strategy"), *from_files]:
-        if not (CONF / "strategy" / f"{name}.yaml").is_file():
-            store.store(name, {"name": name}, group="strategy")
+    for group in PLUGGABLE:
+        chosen = [word.partition("=")[2] for word in overrides if word.startswith(f"{group}=")]
+        own = [unquoted(name) for names in chosen for name in names.split(",") if ":" in name]
+        for name in [*choices(group), *own]:
+            if not (CONF / group / f"{name}.yaml").is_file():
+                store.store(name, plugin_choice(group, name), group=group, package="_global_")
 
 
 def quoted(text: str) -> str:
@@ -110,6 +111,13 @@ def as_values(overrides: Sequence[str]) -> dict[str, Any]:
     if swept := [own.input_line for own in parsed if own.is_sweep_override()]:
         raise SettingError(f"{swept[0]} has several values. Give one, or a list in [brackets].")
     return {own.key_or_group: own.value() for own in parsed}
+
+
+def swept_keys(overrides: Sequence[str]) -> list[str]:
+    """Those of mended overrides that have several values."""
+    with plain_errors():
+        parsed = OverridesParser.create().parse_overrides(list(overrides))
+    return [own.key_or_group for own in parsed if own.is_sweep_override()]
 
 
 def composed(overrides: Sequence[str]) -> RunSettings:

@@ -108,12 +108,12 @@ def _launch(job: Callable[[DictConfig], None], arguments: list[str]) -> None:
 
 def _sweep(arguments: list[str], out: Path) -> int:
     parent = out.resolve()
-    sweep = Sweep(parent)
+    sweep, swept = Sweep(parent), config.swept_keys([own for own in arguments if own[0] != "-"])
 
     def launch(only: str | None) -> None:
         def job(raw: DictConfig) -> None:
             hydra_config = HydraConfig.get()
-            name = job_name(list(hydra_config.overrides.task), parent)
+            name = job_name(list(hydra_config.overrides.task), parent, swept)
 
             def work() -> None:
                 _execute(raw, parent / name, hydra_config.job.num)

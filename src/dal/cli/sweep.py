@@ -4,7 +4,7 @@ import json
 import shutil
 import traceback
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,15 +29,27 @@ DONE = Outcome("", 0)
 BEGUN = Outcome("Its worker was killed, perhaps for lack of memory.", 2)
 
 
-def job_name(overrides: list[str], parent: Path) -> str:
-    """The same overrides give the same name, in any order, and other overrides another."""
+def job_name(overrides: list[str], parent: Path, swept: Collection[str] = ()) -> str:
+    """The same overrides give the same folder, in any order, and other overrides another.
+
+    A name that would be too long keeps only the `swept` keys, and of those the ends that differ.
+    """
     own = [o.replace("'", "") for o in overrides if not o.startswith(("out=", "device="))]
     whole = ",".join(sorted(o for o in own if o != "datasets=[]")) or "job"
     slug, digest = files.slug(whole), f"-{derive(whole):08x}"
     name = slug if slug == whole else slug + digest
-    if len(name) <= LONGEST_NAME or (parent / name).is_dir():  # release 0.1 made longer names
+    if len(name) <= LONGEST_NAME or (parent / name).is_dir():
         return name
-    return slug[: LONGEST_NAME - len(digest)] + digest
+    if begun := next(parent.glob(f"*{digest}"), None):
+        return begun.name
+    room = LONGEST_NAME - len(digest)
+    parts = [files.slug(o) for o in sorted(own) if o.lstrip("+").partition("=")[0] in swept] or [
+        slug[:room]
+    ]
+    while len(",".join(parts)) > room and any(parts):
+        longest = max(range(len(parts)), key=lambda index: len(parts[index]))
+        parts[longest] = parts[longest][1:]
+    return ",".join(parts).lstrip(".-") + digest
 
 
 class ConfineRay(Callback):

@@ -88,6 +88,10 @@ class Conditional(Lab):
         return super()._shares(rows.assign(x0=rows["x0"].mask(rows["c0"].astype(str) < "c")))
 
     @property
+    def table(self) -> pd.DataFrame:
+        return self.sample.assign(y=np.nan)
+
+    @property
     def space(self) -> tuple[Any, ...]:
         inputs, constraints = super().space
         return inputs | {"x0": inputs["x0"] | {"only_if": 'c0 in ["c", "d"]'}}, constraints
@@ -150,6 +154,24 @@ class Described(Lab):
         return {"maximize": "y", "descriptors": {"c0": self.DESCRIPTORS}}
 
 
+class Phases(Lab):
+    """A run ends as an oil, a gel or a crystal, and only a crystal will do."""
+
+    def _phases(self, rows: pd.DataFrame) -> np.ndarray:
+        steps = np.digitize(self._latent(rows)[1], [-0.7, 0.0])
+        return np.array(["oil", "gel", "crystal"], dtype=object)[steps]
+
+    def truth(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return self.problem.goals.with_tests(super().truth(rows).assign(phase=self._phases(rows)))
+
+    def as_reported(self, rows: pd.DataFrame, results: pd.DataFrame, turn: int) -> pd.DataFrame:
+        return results.assign(phase=self._phases(rows))
+
+    @cached_property
+    def keywords(self) -> dict[str, Any]:
+        return {"maximize": "y", "require": "phase == 'crystal'"}
+
+
 FEATURES: dict[str, type[Lab]] = {
     "none": Lab,
     "earlier": Earlier,
@@ -160,6 +182,7 @@ FEATURES: dict[str, type[Lab]] = {
     "censored": Censored,
     "known noise": KnownNoise,
     "descriptors": Described,
+    "phases": Phases,
 }
 
 

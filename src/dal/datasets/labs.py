@@ -80,6 +80,7 @@ KINDS: dict[str, dict[str, Any]] = {
     "censored": _ORDINARY | {"feature": "censored"},
     "known_noise": _ORDINARY | {"feature": "known noise", "noise": "none"},
     "descriptors": _ORDINARY | {"feature": "descriptors", "categories": 1},
+    "phases": _ORDINARY | {"feature": "phases"},
 }
 BASIC = tuple(KINDS)[:4]
 HELD_OUT = tuple(KINDS)[13:]  # no default was tuned on these

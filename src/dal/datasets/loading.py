@@ -9,14 +9,16 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 
+from dal.datasets.arrays import read_arrays
 from dal.datasets.campaigns import CAMPAIGNS
 from dal.datasets.catalog import SOURCES
 from dal.datasets.download import ARCHIVE_FAULTS, obtain
 from dal.datasets.functions import FUNCTIONS
 from dal.datasets.labs import KINDS
 from dal.errors import DataError, SettingError, look_up
+from dal.features.arrays import Array
 from dal.features.declared import as_declared
-from dal.features.described import described, periods_of, read_descriptors
+from dal.features.described import described, periods_of, read_descriptors, texts_among
 from dal.features.inputs import choose_inputs
 from dal.features.schema import Schema
 from dal.features.smiles import canonical_smiles, has_rdkit
@@ -25,8 +27,9 @@ from dal.problem.problem import Problem
 from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.qualifiers import read_qualifiers
-from dal.tables.table import Table, settle_target
+from dal.tables.table import MAX_CLASSES, Table, settle_target
 
+POSITION = "row of the arrays"
 NAMES = dict.fromkeys([*SOURCES, *CAMPAIGNS, *FUNCTIONS, "table"])
 
 # No default was tuned on these, so reports give their figures apart.
@@ -52,6 +55,9 @@ class Dataset:
         problem: The results, and any goals, spelt as `results` has them.
         molecules: The features that hold canonical SMILES.
         qualifiers: As in `Measurements`, for a table of the user's own.
+        arrays: The rows in their own shape, if they came as arrays. Unless those are flat, the one
+            feature is a position in them.
+        test_rows: How many of the last rows are a fixed test set.
     """
 
     name: str
@@ -64,15 +70,23 @@ class Dataset:
     problem: Problem
     molecules: list[str]
     qualifiers: np.ndarray | None = None
+    arrays: np.ndarray | None = None
+    test_rows: int = 0
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def schema(self, rows: pd.DataFrame) -> Schema:
-        """Of these rows of the features, with any descriptors and periods."""
+    def for_module(self) -> "Dataset":
+        """With any arrays as one feature, so that a user's module gets them as they are."""
+        return self if self.arrays is None else replace(self, features=_positions(len(self)))
+
+    def schema(self, rows: pd.DataFrame, *, for_module: bool = False) -> Schema:
+        """Of these rows of the features, with any texts, descriptors and periods."""
+        if self.arrays is not None and POSITION in rows:
+            return Schema([Array.of(self.arrays, rows[POSITION], as_they_are=for_module)])
         stated = self.problem.stated
-        plain = Schema.fit(rows, self.molecules)
-        return described(plain, rows, read_descriptors(stated), periods_of(stated))
+        plain = Schema.fit(rows, self.molecules, texts_among(rows, stated))
+        return described(plain, rows, stated, read_descriptors(stated), periods_of(stated))
 
     def qualifiers_of(self, result: str, rows: np.ndarray) -> list[np.ndarray]:
         """The sides and the errors of a result in these rows, or neither."""
@@ -96,6 +110,8 @@ class _Contents:
 
 def load_dataset(settings: DatasetSettings) -> Dataset:
     """The table that `settings` names. With goals, replicates are averaged into one row."""
+    if settings.has_arrays:
+        return _own_arrays(settings)
     look_up(NAMES, settings.name, "data set")
     if settings.path:
         contents = _own_table(Path(settings.path).expanduser(), settings)
@@ -132,6 +148,33 @@ def load_dataset(settings: DatasetSettings) -> Dataset:
     )
 
 
+def _positions(count: int) -> pd.DataFrame:
+    return pd.DataFrame({POSITION: np.arange(count)})
+
+
+def _own_arrays(settings: DatasetSettings) -> Dataset:
+    """Whole numbers are classes if each has four rows on average, and floats never are."""
+    name, x, y, test_rows, sha256 = read_arrays(settings)
+    if Problem.mentioned(settings) or settings.rows:
+        raise SettingError(
+            "Arrays take no goal, dataset.target or dataset.rows. Their target is y."
+        )
+    task = settings.task
+    if task == "auto":
+        are_classes = y.dtype.kind in "iu" and len(np.unique(y)) <= min(MAX_CLASSES, len(y) / 4)
+        task = "classification" if are_classes or y.dtype == object else "regression"
+        if y.dtype.kind in "iu":
+            notice(f"{name}: y holds whole numbers, and the task is {task}. See dataset.task.")
+    target, task = settle_target(pd.Series(y, name="y"), replace(settings, task=task))
+    labels = target.to_numpy(float if task == "regression" else None)
+    features = pd.DataFrame(x).add_prefix("x") if x.ndim == 2 else _positions(len(x))
+    about = {"sha256": sha256, "shape": [len(x), x[0].size], "task": task}
+    rows, results, problem = np.arange(len(x)), target.to_frame(), Problem(("y",))
+    return Dataset(
+        name, features, labels, task, rows, about, results, problem, [], None, x, test_rows
+    )
+
+
 def lab_kind(settings: DatasetSettings) -> Dataset:
     """A kind of simulated lab, as a run records it. It has no rows: each repeat draws a lab."""
     traits, none = repr(KINDS[settings.name]).encode(), np.zeros(0)
@@ -145,7 +188,11 @@ def _own_table(path: Path, settings: DatasetSettings) -> _Contents:
     known = table.named(settings.inputs)  # every cell is filled, so only the user can tell
     problem = Problem.parse(settings, lambda: {name: name in known for name in table.sheet.cells})
     names = dict.fromkeys(map(table.sheet.column, [*settings.targets, *problem.targets]))
-    columns = [table.target(name, numeric=bool(problem.goals)) for name in names]
+    tested = [table.sheet.column(test.column) for test in problem.goals.tests.values()]
+    table = replace(table, settings=problem.stated)
+    columns = [
+        table.target(name, numeric=bool(problem.goals) and name not in tested) for name in names
+    ]
     task = "regression"
     if not problem.goals:
         columns[0], task = settle_target(columns[0], settings)
@@ -154,6 +201,7 @@ def _own_table(path: Path, settings: DatasetSettings) -> _Contents:
     results = pd.DataFrame(held).reset_index(drop=True)
     name, about = Path(path.name.removesuffix(".gz")).stem, {"sha256": digest(path)}
     problem = problem.spelt_like([*held, *inputs.frame])
+    results = problem.goals.with_tests(results).drop(columns=tested)
     qualifiers = read_qualifiers(table, results, problem.noise)
     return _Contents(
         name, problem, inputs.frame, results, task, about, inputs.molecules, qualifiers

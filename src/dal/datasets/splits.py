@@ -35,6 +35,20 @@ def random_start(rows: int, count: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(rows)[:count]
 
 
+def split_with_fixed_test(rows: int, test_rows: int, active: ActiveSettings, seed: int) -> Split:
+    """The last `test_rows` are the test set, and the others are split as usual."""
+    others = rows - test_rows
+    initial = count_rows(active.initial, others, default_batch(others))
+    pool = count_rows(active.pool, others, others - initial)
+    if initial < 2 or pool < 1 or initial + pool > others:
+        raise SettingError(
+            f"active.initial ({initial:,}) and active.pool ({pool:,}) do not fit the {others:,} "
+            "rows beside the fixed test set. Lower them."
+        )
+    order = np.random.default_rng(seed).permutation(others)
+    return Split(order[:initial], order[initial:][:pool], np.arange(others, rows))
+
+
 def split_for_active(rows: int, active: ActiveSettings, seed: int) -> Split:
     """With `active.fit_sizes`, a table too small for the given pool and test gets the defaults."""
     initial = count_rows(active.initial, rows, default_batch(rows))

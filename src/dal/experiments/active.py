@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 
 from dal import progress
-from dal.datasets.splits import count_rows, default_batch, split_for_active
+from dal.datasets.splits import count_rows, default_batch, split_for_active, split_with_fixed_test
 from dal.errors import SettingError
 from dal.experiments.replay import Repeat, Replay
 from dal.experiments.study import Study
@@ -23,7 +23,12 @@ METRICS = (
 
 def _repeat(study: Study, repeat: int, sizes: ActiveSettings) -> Repeat:
     rows, settings = len(study.data), study.settings
-    split = split_for_active(rows, sizes, derive(settings.seed, repeat, "split"))
+    seed, fixed_test = derive(settings.seed, repeat, "split"), study.data.test_rows
+    split = (
+        split_with_fixed_test(rows, fixed_test, sizes, seed)
+        if fixed_test
+        else split_for_active(rows, sizes, seed)
+    )
     fixed = None if isinstance(sizes.batch, str) else sizes.batch
     batch = count_rows(fixed, rows, default_batch(rows))
     if batch > len(split.pool) and sizes.rounds and sizes.batch != "auto":

@@ -55,7 +55,7 @@ def _check_batch(
     has_chance = batch["chance"].notna().to_numpy()
     targets = readings.columns.intersection(lab.problem.targets, sort=False)
     centres, half_widths = (
-        batch[[f"{word}_{name}" if len(targets) > 1 else word for name in targets]].to_numpy(float)
+        np.c_[*(batch.get(f"{word}_{name}", batch.get(word)) for name in targets)].astype(float)
         for word in ("prediction", "uncertainty")
     )
     misses = np.abs(readings[list(targets)].to_numpy() - centres)
@@ -75,7 +75,7 @@ def _check_summary(lab: Lab, campaign: Campaign, mistyped: list[float]) -> Line:
     """The numbers that `describe` prints, beside the truth."""
     line: Line = {}
     if surrogate := campaign.surrogates.get("y"):
-        rows = lab.sample.iloc[:SCORED_ROWS]
+        rows = lab.table.iloc[:SCORED_ROWS].assign(**lab.keywords.get("given", {}))
         misses = campaign.predict(rows).filter(regex="^prediction(_y)?$").iloc[:, 0].to_numpy()
         misses = (misses - lab.measure(rows, -1)["y"]).dropna()
         line["error_told"] = float(campaign.score()["error"]["y"])
@@ -90,7 +90,7 @@ def _check_summary(lab: Lab, campaign: Campaign, mistyped: list[float]) -> Line:
     if len(summary.best) != 1 or len(summary.goals.objectives) > 1:
         return line
     (best,), (objective,) = summary.best, summary.goals.objectives
-    truth = lab.truth(pd.DataFrame([best.inputs]))
+    truth = lab.truth(pd.DataFrame([best.inputs], columns=lab.inputs))
     value = summary.goals.values(objective.target, truth)
     if not np.isnan(best.margin):
         line["best_covered"] = float(
@@ -160,7 +160,7 @@ def play(
             best = campaign.best(1)
             line |= {"round": turn, "n_train": len(measured), "regret": lab.regret(best[inputs])}
             lines.append(line | (_check_summary(lab, campaign, mistyped) if in_full else {}))
-    if in_full and lines and campaign.surrogates.keys() == set(campaign.targets):
+    if in_full and lines and campaign.surrogates.keys() >= {*campaign.state.problem.goals.targets}:
         lines[-1] |= _check_recipe(lab, campaign)
     return lines
 

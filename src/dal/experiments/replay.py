@@ -17,7 +17,7 @@ from dal.nets.device import clock
 from dal.problem.problem import Problem
 from dal.progress import notice
 from dal.seeds import derive
-from dal.state import Rows, Seeds, State, choose, fit
+from dal.state import Labels, Rows, Seeds, State, choose, fit
 from dal.surrogates.fitting import checkpoint, restored, training_steps
 from dal.surrogates.protocol import Domain, Surrogate
 
@@ -38,9 +38,11 @@ class Repeat:
 
     @classmethod
     def of(cls, study: Study, number: int, split: Split, batch: int) -> "Repeat":
-        rows, inputs = np.concatenate([split.initial, split.pool]), study.data.features
+        for_module = bool(study.settings.model.module)
+        data = study.data.for_module() if for_module else study.data
+        rows, inputs = np.concatenate([split.initial, split.pool]), data.features
         seen = inputs.iloc[rows]
-        schema = study.data.schema(seen)
+        schema = data.schema(seen, for_module=for_module)
         domain = Domain(schema, schema.matrix(seen), study.device)
         return cls(number, split, batch, rows, domain, schema.matrix(inputs.iloc[split.test]))
 
@@ -117,8 +119,12 @@ class Replay:
 
     def _reveal(self, repeat: Repeat, strategy: str, labelled: np.ndarray) -> State:
         """The only place where labels are revealed. The state will choose in the next round."""
-        results, seed = {TARGET: self.data.labels[repeat.rows[labelled]]}, self.settings.seed
-        rows = Rows.revealed(repeat.domain.x, labelled, results, self.data.task)
+        data, shown, seed = self.data, repeat.rows[labelled], self.settings.seed
+        qualifiers = data.qualifiers_of(data.results.columns[0], shown)
+        labels = {TARGET: Labels(labelled, data.labels[shown], data.task, *qualifiers)}
+        rows = Rows(
+            repeat.domain.x, labels, labelled, np.setdiff1d(np.arange(len(repeat.rows)), labelled)
+        )
         seeds = Seeds(
             fit=derive(seed, repeat.number, self.round, "train"),
             masks=derive(seed, self.round),

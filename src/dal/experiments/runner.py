@@ -9,11 +9,12 @@ from pathlib import Path
 from dal import progress
 from dal.datasets.labs import KINDS
 from dal.datasets.loading import NAMES, lab_kind, load_dataset
-from dal.errors import MissingDataError, look_up
+from dal.errors import MissingDataError, SettingError, look_up
 from dal.experiments import active
 from dal.experiments.folder import open_run, settings_to_resume
 from dal.experiments.study import Study, strategy_of
 from dal.nets.device import pick_device
+from dal.plugins import load_plugin
 from dal.settings import RunSettings
 from dal.surrogates.fitting import check_surrogate
 from dal.tutor.samplers import candidates
@@ -35,6 +36,7 @@ PROTOCOLS: dict[str, Callable[[Study], object]] = {
     "pictures": _later("pictures"),
     "active_tutor": _later("active_tutor"),
 }
+FOR_ARRAYS = ("active", "dolan_more", "uncertainty")
 
 
 def run(settings: RunSettings, out: Path, *, typed: Sequence[str] = (), worker: int = 0) -> None:
@@ -48,12 +50,19 @@ def run(settings: RunSettings, out: Path, *, typed: Sequence[str] = (), worker: 
     names = list(dict.fromkeys(settings.datasets)) or [settings.dataset.name]
     known, load = (KINDS, lab_kind) if settings.protocol == "labs" else (NAMES, load_dataset)
     for name in names:
-        look_up(dict.fromkeys(known), name, "kind of lab" if known is KINDS else "data set")
+        if not replace(settings.dataset, name=name).has_arrays:
+            look_up(dict.fromkeys(known), name, "kind of lab" if known is KINDS else "data set")
+        elif settings.protocol not in FOR_ARRAYS:
+            raise SettingError(
+                f"Arrays are for active learning, and not protocol={settings.protocol}."
+            )
     for variant in variants.values():
         for strategy in variant.strategies:
             strategy_of(variant, strategy)
         candidates(variant.sampler)
         check_surrogate(variant)
+        if variant.model.module:
+            load_plugin(variant.model.module, [], "model")
     device = pick_device(settings.device, worker)
     with open_run(out, replace(settings, out=str(out))) as folder:
         if folder.finished:

@@ -1,6 +1,6 @@
-"""A schema with what the user adds to its columns: tables of descriptors, and periods."""
+"""A schema with what the user adds to its columns: a model for text, descriptors, and periods."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from io import StringIO
 
@@ -15,10 +15,11 @@ from dal.features.molecules import MOST_DESCRIBED, Molecule
 from dal.features.numbers import Number
 from dal.features.periodic import Periodic
 from dal.features.schema import Schema
+from dal.features.texts import Text, model_named
 from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.cells import parse
-from dal.tables.sheet import find_column
+from dal.tables.sheet import find_column, fold
 from dal.tables.table import Table
 from dal.words import quoted_list
 
@@ -46,14 +47,23 @@ def periods_of(stated: DatasetSettings) -> dict[str, float]:
     return periods
 
 
+def texts_among(names: Iterable[str], stated: DatasetSettings) -> list[str]:
+    """The columns that --text names."""
+    declared = {fold(part) for entry in stated.text for part in (entry, *entry.split(","))}
+    return [name for name in names if fold(name) in declared]
+
+
 def described(
     schema: Schema,
     rows: pd.DataFrame,
+    stated: DatasetSettings,
     descriptors: Mapping[str, Table],
     periods: Mapping[str, float],
 ) -> Schema:
     """`rows` are those that the schema was fitted to. Each of their levels needs descriptors."""
     columns = dict(zip(schema.names, schema.columns, strict=True))
+    for name in texts_among(rows, stated):
+        columns[name] = Text.fit(rows[name], model_named(stated.text_model))
     for name, table in descriptors.items():
         name = find_column(columns, name, "--descriptors: the list of inputs")
         columns[name] = _with_descriptors(columns[name], rows[name], table)

@@ -69,7 +69,7 @@ class Encoder:
                 ramps -= len(column.knots)
             columns.append(column)
         encoder = cls(columns)
-        if encoder.width > MAX_WIDTH:
+        if encoder.width > MAX_WIDTH and len(columns) > 1:
             raise DataError(
                 f"The columns and categories make {encoder.width:,} inputs, and the limit is "
                 f"{MAX_WIDTH:,}. Ignore some columns."

@@ -34,19 +34,25 @@ class Inputs:
 
 
 def choose_inputs(
-    table: Table, results: Mapping[str, pd.Series], known: Collection[str] = ()
+    table: Table,
+    results: Mapping[str, pd.Series],
+    known: Collection[str] = (),
+    later: Collection[str] = (),
 ) -> Inputs:
     """`results` holds the table's targets, under their names in it. The columns that are `known`
-    to the goals, and those that a flag gives a role, are inputs whatever they look like."""
+    to the goals, and those that a flag gives a role, are inputs whatever they look like. Those
+    that come `later` are targets that the table lacks."""
     settings = table.settings
-    chosen, categorical, smiles = (
+    categories = [name for name in settings.categorical if name not in later]
+    chosen, categorical, smiles, texts = (
         set(table.named(names))
-        for names in (settings.inputs, settings.categorical, settings.smiles)
+        for names in (settings.inputs, categories, settings.smiles, settings.text)
     )
-    if both := chosen.intersection(results):
+    if both := (chosen | texts).intersection(results):
         raise SettingError(f"Column {min(both)!r} cannot be both an input and a target.")
     roles = (settings.pairs(key) for key in ("given", "shared", "descriptors", "periodic"))
     needed = {table.sheet.column(name) for name in chain(known, *roles) if table.sheet.has(name)}
+    needed |= texts
     errors = [own or name for name, own in settings.pairs("noise").items()]
     declared = chosen | categorical | smiles | needed
     ours = {*written_by_us(table.sheet), *loop_outputs(table.sheet, results)}
@@ -64,7 +70,7 @@ def choose_inputs(
         if name in reasons:
             continue
         cells = table.cells(name)
-        if name in smiles:
+        if name in smiles | texts:
             columns[name] = as_text(cells, table.spelling)
         elif name in categorical or cells.dtype == "category":
             columns[name] = table.levels(name)
@@ -79,7 +85,7 @@ def choose_inputs(
                 named = set_aside.is_named_notes(name) or set_aside.is_named_identifier(name)
                 if name in chosen or not (result or named):
                     raise
-        if name in smiles or (name not in categorical and _holds_molecules(columns[name])):
+        if name in smiles or (name not in categorical | texts and _holds_molecules(columns[name])):
             molecules.append(name)
     frame = pd.DataFrame(columns, copy=False)
 
@@ -104,7 +110,7 @@ def choose_inputs(
             "name the inputs with --input (dataset.inputs)."
         )
     for name in frame.columns[frame.dtypes == TEXT]:
-        if name not in categorical and name not in molecules:
+        if name not in categorical | texts and name not in molecules:
             frame[name] = one_spelling(frame[name])
     return Inputs(frame, molecules, {name: reasons[name] for name in names if name in reasons})
 

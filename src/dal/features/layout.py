@@ -63,7 +63,7 @@ class Layout:
             places = np.flatnonzero(owner == index)
             if isinstance(column, Category):
                 blocks.append(places)
-            elif isinstance(column, Number):
+            elif isinstance(column, Number) and column.linear:
                 numbers.append(places[0])
                 blocks += [places[1:]] * column.gaps
             else:

@@ -10,6 +10,7 @@ import pandas as pd
 from dal.features.categories import same_level
 from dal.features.descriptors import Coordinates, are_sound, closeness, rdkit_coordinates
 from dal.features.fingerprints import KINDS, tanimoto, unary_keys
+from dal.features.numbered import Numbered
 from dal.features.smiles import canonical_smiles, parse_smiles, read_smiles
 from dal.tables.cells import as_text
 from dal.tables.table import Table
@@ -21,10 +22,8 @@ CACHED_FINGERPRINTS = 100_000
 
 
 @dataclass(frozen=True)
-class Molecule:
+class Molecule(Numbered):
     """A column of canonical SMILES. A network gets a folded Morgan fingerprint.
-
-    Molecules are numbered as they are first read, so a new one can be predicted for.
 
     Attributes:
         chiral: Whether fingerprints tell stereoisomers apart.
@@ -66,26 +65,17 @@ class Molecule:
         return np.array([self._described_at.get(text, np.nan) for text in texts])
 
     @cached_property
-    def smiles(self) -> list[str]:
-        """The molecules read so far, by their numbers."""
-        return []
-
-    @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {}
-
-    @cached_property
     def _fingerprints(self) -> dict[tuple[int, str], np.ndarray]:
         return {}
 
     def fingerprint(self, number: float, kind: str) -> np.ndarray:
-        """Of the molecule at this position in `smiles`. That of NaN is empty."""
+        """Of the molecule at this position in `texts`. That of NaN is empty."""
         if np.isnan(number):
             return np.zeros(0, np.uint32)
         if (key := (int(number), kind)) not in self._fingerprints:
             if len(self._fingerprints) >= CACHED_FINGERPRINTS:
                 self._fingerprints.clear()
-            self._fingerprints[key] = unary_keys(parse_smiles(self.smiles[int(number)]), kind)
+            self._fingerprints[key] = unary_keys(parse_smiles(self.text(number)), kind)
         return self._fingerprints[key]
 
     def channels(self, values: np.ndarray) -> list[str]:
@@ -117,21 +107,6 @@ class Molecule:
     def parse(self, table: Table, cells: pd.Series) -> pd.Series:
         return read_smiles(as_text(cells, table.spelling), table.spelling)
 
-    def read(self, column: pd.Series) -> np.ndarray:
-        """Each cell's position in `smiles`, or NaN."""
-        codes, distinct = pd.factorize(column)
-        for text in distinct:
-            if text not in self._numbers:
-                self._numbers[text] = len(self.smiles)
-                self.smiles.append(text)
-        return np.array([*(self._numbers[text] for text in distinct), np.nan])[codes]
-
-    def text(self, value: float) -> str:
-        return self.smiles[int(value)]
-
-    def unfamiliar(self, column: pd.Series) -> str | None:
-        return None
-
     def fault(self) -> str | None:
         sound = all(
             are_sound(own, len(self.described)) for own in (self.properties, self.descriptors)
@@ -149,9 +124,3 @@ class Molecule:
         """Fill `out`, (rows, width), which holds zeros."""
         for row, number in zip(out, values, strict=True):
             row[self.fingerprint(number, self._morgan) % self.bits] = 1
-
-    def decode(self, encoded: np.ndarray, real: np.ndarray) -> np.ndarray:
-        molecules = np.unique(real)
-        centres = np.zeros((len(molecules), self.bits), np.float32)
-        self.encode(molecules, centres)
-        return molecules[(centres.sum(1) - 2 * encoded @ centres.T).argmin(1)]

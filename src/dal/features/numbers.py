@@ -43,7 +43,7 @@ class Number:
     squashed: bool = False
     knots: list[float] = field(default_factory=list)
 
-    ordered: ClassVar = True
+    ordered: ClassVar[bool] = True
     linear: ClassVar[bool] = True
     exported_as: ClassVar[Literal["number", "level"] | None] = "number"
     known_channels: ClassVar[tuple[str, ...]] = ("gap",)

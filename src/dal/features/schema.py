@@ -18,8 +18,9 @@ from dal.features.column import Column
 from dal.features.molecules import Molecule
 from dal.features.numbers import Number
 from dal.features.periodic import Periodic
+from dal.features.texts import Text
 
-KINDS: list[type[Column]] = [Category, Molecule, Number, Periodic]
+KINDS: list[type[Column]] = [Category, Molecule, Number, Periodic, Text]
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,17 @@ class Schema:
     columns: list[Column]
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, molecules: Collection[str] = ()) -> "Schema":
-        """Of every column. `molecules` names those that hold canonical SMILES."""
+    def fit(
+        cls, frame: pd.DataFrame, molecules: Collection[str] = (), texts: Collection[str] = ()
+    ) -> "Schema":
+        """Of every column. `molecules` names those that hold canonical SMILES. `texts` can be read,
+        but are encoded only once `dal.features.described` has fitted them."""
         columns: list[Column] = []
         for name, column in frame.items():
             if name in molecules:
                 columns.append(Molecule.fit(column))
+            elif name in texts:
+                columns.append(Text(str(name)))
             elif column.dtype.kind in "iufbmM":
                 columns.append(Number.fit(column))
             else:

@@ -73,6 +73,8 @@ def announce(name: str, reason: str, column: pd.Series) -> None:
     cure = ""
     if reason not in (FREE_TEXT, NOTES, EMPTY):
         cure = " To learn from it, name all the inputs with --input (dataset.inputs)."
+    elif reason != EMPTY and as_names(column).str.count(" ").mean() >= 2:
+        cure = " To learn from it, name it with --text (dataset.text)."
     elif reason != EMPTY and as_names(column).nunique() <= MAX_CATEGORIES:
         cure = " To learn from it, declare it categorical."
     notice(f"Column {name!r} is set aside: {reason}.{cure}")

@@ -49,7 +49,8 @@ class Stopping:
         rows = np.r_[state.rows.measured, state.rows.failed]
         rows = rows[np.lexsort([known.lines[rows], known.sources[rows]])]
         names = [*goals.inputs, *self.until.inputs]
-        columns = known.results.iloc[rows].assign(**state.domain.known(names, state.rows.x[rows]))
+        results = self.until.with_tests(goals.with_tests(known.results))
+        columns = results.iloc[rows].assign(**state.domain.known(names, state.rows.x[rows]))
         in_spec = goals.feasible(columns) if goals else np.ones(len(rows), dtype=bool)
         if self.until and (met := in_spec & self.until.feasible(columns)).any():
             limits = " and ".join(map(str, self.until.limits))

@@ -10,8 +10,10 @@ import pandas as pd
 
 from dal.errors import DataError
 from dal.features.categories import as_names
+from dal.features.described import texts_among
 from dal.features.schema import Schema
 from dal.features.smiles import read_smiles
+from dal.features.texts import in_words, model_named
 from dal.measurements.batches import Lines, locate, row_keys
 from dal.measurements.placing import NEW, is_same_run, other_cells, place_lines
 from dal.measurements.scales import Scales
@@ -205,7 +207,10 @@ class Measurements:
 
     def describe_columns(self) -> str:
         """Which columns are inputs, which are results, and which were set aside."""
-        inputs = [f"{n} (molecules)" if n in self.molecules else n for n in self.inputs]
+        kinds = dict.fromkeys(self.molecules, "molecules")
+        for name in texts_among(self.inputs, self.settings):
+            kinds[name] = in_words(model_named(self.settings.text_model))
+        inputs = [f"{name} ({kinds[name]})" if name in kinds else name for name in self.inputs]
         text = f"Inputs: {comma_list(inputs)}. Results: {comma_list(list(self.results))}."
         for heading, is_computed in (("Computed", True), ("Set aside", False)):
             names = [k for k, why in self.set_aside.items() if (why == COMPUTED) == is_computed]

@@ -8,8 +8,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from dal.errors import SettingError, hint
+from dal.errors import DataError, SettingError, hint
 from dal.features.categories import as_names
+from dal.features.described import texts_among
 from dal.features.inputs import choose_inputs
 from dal.features.schema import Schema
 from dal.measurements.measurements import COMPUTED, FAILED, FREE, PENDING, Measurements, as_inputs
@@ -20,6 +21,7 @@ from dal.problem.stated_space import as_stated
 from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.cells import TEXT, as_text
+from dal.tables.levels import loose_key
 from dal.tables.ours import failed_by_status
 from dal.tables.qualifiers import read_qualifiers
 from dal.tables.sheet import fold
@@ -54,7 +56,8 @@ def open_measurements(
         if value and near and fold(name) not in near:
             raise SettingError(f"--given names {name!r}, no column. {hint(name, columns())}")
     if first:
-        measurements = _of_table(_with_given(first, problem), problem, alone=not more)
+        first = replace(_with_given(first, problem), settings=problem.stated)
+        measurements = _of_table(first, problem, alone=not more)
     elif space:
         problem = problem.spelt_like([*space.names, *space.scope.computed])
         measurements = _of_space(space := as_stated(space, problem), problem)
@@ -62,6 +65,7 @@ def open_measurements(
     problem = problem.spelt_like([*measurements.inputs, *measurements.results])
     measurements.scales.check_goals(problem)
     _check_formulas(problem, columns, measurements)
+    _check_tests(problem, measurements)
     _check_roles(problem, measurements, list(space.scope.computed) if space else [])
     return problem, space, measurements
 
@@ -119,6 +123,15 @@ def _check_formulas(problem: Problem, columns: Columns, measurements: Measuremen
                 )
 
 
+def _check_tests(problem: Problem, measurements: Measurements) -> None:
+    """A class that no row has yet may be still to find, or misspelt."""
+    for test in problem.goals.tests.values():
+        seen = as_names(measurements.results[test.column]).dropna().unique().tolist()
+        for name in test.classes if seen else ():
+            if loose_key(name) not in map(loose_key, seen):
+                notice(f"No row has the {test.column} {name!r} yet. {hint(name, seen)}")
+
+
 def _numeric(problem: Problem) -> frozenset[int]:
     """The positions of the targets that must be numbers, and so are always regression."""
     names = {*problem.goals.targets, *problem.bounds, *problem.noise}
@@ -143,13 +156,15 @@ def _of_table(table: Table, problem: Problem, *, alone: bool) -> Measurements:
             f"Every row has its {quoted_list(problem.known)}, so that is known beforehand, and is "
             "not modelled. If it is a result to learn, name it with --target too."
         )
-    inputs = choose_inputs(table, held, problem.known)
+    inputs = choose_inputs(table, held, problem.known, [name for name in names if name not in held])
     columns = {name: held[name].array if name in held else np.nan for name in names}
     results = pd.DataFrame(columns, index=inputs.frame.index)
     return Measurements(
         table=table,
         inputs=inputs.frame,
-        schema=Schema.fit(inputs.frame, inputs.molecules),
+        schema=Schema.fit(
+            inputs.frame, inputs.molecules, texts_among(inputs.frame, table.settings)
+        ),
         molecules=inputs.molecules,
         results=results,
         qualifiers=read_qualifiers(table, results, problem.noise),
@@ -176,7 +191,10 @@ def _check_bare(table: Table, name: str, *, some_held: bool) -> None:
         for _, column in cells.items()
     )
     if partly_filled or get_close_matches(fold(name), map(fold, cells.columns)):
-        table.sheet.column(name)
+        raise DataError(
+            f"{table.sheet.where} has no column {name!r}. {hint(name, cells.columns)} If nothing "
+            "is measured yet, add an empty column of that name."
+        )
     rows = "no row counts as having it" if some_held else "no row counts as labelled"
     notice(f"{table.sheet.where} has no column {name!r}, so {rows}.")
 
@@ -186,6 +204,8 @@ def _of_space(space: SearchSpace, problem: Problem) -> Measurements:
     targets, molecules = problem.targets, space.molecules
     if both := [name for name in targets if fold(name) in map(fold, space.names)]:
         raise SettingError(f"{both[0]!r} is an input of the search space, so it is no target.")
+    if problem.stated.text:
+        raise SettingError("--text is for a table. In a space, list the texts as levels.")
     like = space.sample(TYPED_ROWS)
     sample = as_inputs(like, molecules)
     columns = Schema.fit(sample, molecules).columns

@@ -12,8 +12,10 @@ from dal.arrays import Arrays
 from dal.features.categories import Category
 from dal.features.column import Column
 from dal.features.molecules import Molecule
+from dal.features.numbered import Numbered
 from dal.features.schema import Schema
 from dal.features.smiles import canonical_smiles
+from dal.features.texts import Text
 from dal.models.prediction import Prediction
 from dal.models.records import (
     columns_from,
@@ -51,7 +53,7 @@ class GaussianProcessModel:
     ) -> "GaussianProcessModel":
         """A copy on the CPU, as it would be loaded. `schema` gives the ranges to record."""
         fitted = cls(mixture, readout, scores)
-        columns = [replace(c) if isinstance(c, Molecule) else c for c in schema.columns]
+        columns = [replace(c) if isinstance(c, Molecule | Text) else c for c in schema.columns]
         return cls._assemble(fitted.record()["target"], columns, fitted.arrays(), scores)
 
     @property
@@ -76,9 +78,9 @@ class GaussianProcessModel:
     def record(self) -> dict[str, Any]:
         mixture = self.mixture
         smiles = {
-            column.name: [None if np.isnan(cell) else column.smiles[int(cell)] for cell in cells]
+            column.name: [None if np.isnan(cell) else column.text(cell) for cell in cells]
             for column, cells in zip(self.columns, mixture.x.T, strict=True)
-            if isinstance(column, Molecule)
+            if isinstance(column, Numbered)
         }
         target = {
             "low": mixture.label_warp.low,
@@ -135,10 +137,11 @@ class GaussianProcessModel:
 
         x = np.where(arrays["empty"], np.nan, arrays["x"])
         for index, column in enumerate(columns):
-            if isinstance(column, Molecule):
+            if isinstance(column, Numbered):
                 # Another version of RDKit may have chosen other canonical spellings.
                 saved = pd.Series(target["smiles"][column.name], dtype=object)
-                smiles = saved.map(canonical_smiles, na_action="ignore")
+                spelt = canonical_smiles if isinstance(column, Molecule) else str
+                smiles = saved.map(spelt, na_action="ignore")
                 sound = len(saved) == len(x) and smiles.count() == saved.count()
                 require(sound, "its molecules cannot be read")
                 x[:, index] = column.read(smiles)

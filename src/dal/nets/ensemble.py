@@ -12,6 +12,8 @@ from torch.nn import functional
 from dal.features.targets import Target
 from dal.nets.device import clock, stack_limit
 from dal.nets.mlp import MLP
+from dal.nets.modules import Network
+from dal.nets.own_modules import InTraining, OwnModules, seeded
 from dal.nets.scales import Scaled
 from dal.nets.stack import Stack
 from dal.nets.trainer import Examples, train
@@ -27,7 +29,7 @@ EMPHASIS = 0.7
 class Ensemble:
     """The members that share one set of labels, and what training them cost."""
 
-    stack: Stack
+    stack: Stack | OwnModules
     target: Target
     steps: int = 0
     seconds: float = 0.0
@@ -36,13 +38,13 @@ class Ensemble:
         """The members' mean: (rows,) in the target's units, or (rows, classes)."""
         return self.target.decode(self.stack.predict(x).cpu().numpy()).mean(0)
 
-    def networks(self) -> list[MLP]:
+    def networks(self) -> list[Network]:
         """The members as strategies see them."""
-        mlps = [self.stack.member(index) for index in range(len(self.stack))]
-        if self.target.loss == "poisson":
-            for mlp in mlps:
-                mlp.layers[-1] = replace(mlp.layers[-1], activation=_emphasised)
-        return mlps
+        networks: list[Network] = [self.stack.member(index) for index in range(len(self.stack))]
+        for own in networks:
+            if self.target.loss == "poisson" and isinstance(own, MLP):
+                own.layers[-1] = replace(own.layers[-1], activation=_emphasised)
+        return networks
 
 
 def _emphasised(z: Tensor) -> Tensor:
@@ -51,20 +53,24 @@ def _emphasised(z: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """Labelled rows, and nothing else, to learn from. `start` gives weights to go on from."""
+    """Labelled rows, and nothing else, to learn from. `start` gives weights to go on from, and
+    `shape` is that of a row for a module of the user's."""
 
     x: Tensor
     labels: np.ndarray
     target: Target
     seed: int
     steps: int
-    start: Stack | None = None
+    start: Stack | OwnModules | None = None
+    shape: tuple[int, ...] = ()
 
 
 def train_ensembles(
     jobs: Sequence[TrainingJob], model: ModelSettings, settings: TrainSettings, mask_seed: int = 0
 ) -> list[Ensemble]:
     """Jobs share a stack wherever that changes nothing of how each is trained."""
+    if model.module:
+        return [_fit_own(job, model.module, model.members, settings) for job in jobs]
     kinds: dict[object, list[int]] = {}
     for index, job in enumerate(jobs):
         size = min(settings.batch_size, len(job.labels))
@@ -78,6 +84,24 @@ def train_ensembles(
             together = _fit([jobs[i] for i in part], model, settings, mask_seed)
             ensembles.update(zip(part.tolist(), together, strict=True))
     return [ensembles[index] for index in range(len(jobs))]
+
+
+def _fit_own(job: TrainingJob, name: str, members: int, settings: TrainSettings) -> Ensemble:
+    device, began = job.x.device, clock(job.x.device)
+    seeds, y = (
+        [derive(job.seed, member) for member in range(members)],
+        job.target.encode(job.labels),
+    )
+    if isinstance(job.start, OwnModules):
+        own = job.start.copy()
+    else:
+        own = OwnModules.new(name, job.x[:2], job.shape, job.target.outputs, seeds)
+    examples = Examples(job.x, torch.from_numpy(y).to(device), [np.arange(len(y))], job.target.loss)
+    settings = replace(settings, cuda_graph=False)
+    for module, seed in zip(own.modules, seeds, strict=True):
+        with seeded(seed, device):
+            train(InTraining(module), examples, settings, steps=job.steps, seeds=[seed])
+    return Ensemble(own, job.target, job.steps, clock(device) - began)
 
 
 def _fit(
@@ -99,7 +123,7 @@ def _fit(
     )
     members = [range(i * each, (i + 1) * each) for i in range(len(jobs))]
     for job, own in zip(jobs, members, strict=True):
-        if job.start is not None:
+        if isinstance(job.start, Stack):
             stack.put(own, job.start)
     width = stack.weights[0].shape[1]
     ends = np.cumsum([0, *(len(job.labels) for job in jobs)])

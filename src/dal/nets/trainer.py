@@ -59,6 +59,8 @@ class _Adam:
 
     def step(self, lr: Any, count: Tensor) -> None:
         """`lr` is a number, or a tensor where the step is to be captured."""
+        if not self.parts:
+            return
         if self.l2 and self.decay:
             torch._foreach_mul_(self.parts, 1 - lr * self.decay)
         kernel = torch._fused_adam_ if self.l2 else torch._fused_adamw_
@@ -134,7 +136,7 @@ def train(
         return outputs
 
     replay = replayed(step, x.device) if settings.cuda_graph and x.is_cuda else None
-    work = size * max(w[0].numel() for w in network.weights)  # one member's, whatever is beside it
+    work = size * max((w[0].numel() for w in network.weights), default=0)  # of one member
     with (
         torch.cuda.device(x.device) if x.is_cuda else fast_products(work > ONEDNN_WORK),
         progress.task("training steps", steps) as advance,

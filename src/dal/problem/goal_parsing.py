@@ -6,13 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dal.errors import SettingError
-from dal.problem.goals import Goals, Limit, Objective
+from dal.problem.goals import ClassTest, Goals, Limit, Objective
 from dal.problem.parser import MAX_CHARACTERS, split_comparison
 from dal.settings import DatasetSettings
 
 MAX_OBJECTIVES = 8
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_CLASS = re.compile(r"""'[^']*'|"[^"]*"|[^\s,][^,]*""")
+_CLASS_TEST = re.compile(
+    r"\s*(?P<column>`[^`]+`|[^<>=!`]+?)"
+    r"""(\s*(?P<sign>==?|!=)\s*(?P<one>'[^']+'|"[^"]+"|[^\W\d][^<>=!]*?)"""
+    r"|\s+(?P<not>not\s+)?in\s*\[(?P<many>.*)])\s*"
+)
 
 
 def parse_goals(stated: DatasetSettings) -> Goals:
@@ -34,13 +40,25 @@ def parse_goals(stated: DatasetSettings) -> Goals:
             f"There are {len(by_target)} goals, and the limit is {MAX_OBJECTIVES}: with more, "
             "nearly every row is a best trade-off. Turn some into limits, with --require."
         )
+    tests = {text: test for text in [*by_target, *stated.require] if (test := _class_test(text))}
     limits: dict[str, Limit] = {}
     for text in stated.require:
-        for bound in _one_sided(text):
+        for bound in [Limit(text, low=0.5, is_test=True)] if text in tests else _one_sided(text):
             limits[bound.target] = _intersect(limits.get(bound.target, bound), bound)
     for objective in by_target.values():
         _check_match(objective, limits.get(objective.target))
-    return Goals(tuple(by_target.values()), tuple(limits.values()))
+    return Goals(tuple(by_target.values()), tuple(limits.values()), tests=tests)
+
+
+def _class_test(text: str) -> ClassTest | None:
+    """As in "phase == 'crystal'" or "phase not in [oil, gel]". A number needs its quotes."""
+    if len(text) > MAX_CHARACTERS or not (found := _CLASS_TEST.fullmatch(text)):
+        return None
+    words = _CLASS.findall(found["many"]) if found["many"] else [found["one"]]
+    if not words or (found["one"] and _number(found["one"]) is not None):
+        return None
+    negated = found["sign"] == "!=" or bool(found["not"])
+    return ClassTest(column_name(found["column"]), tuple(map(column_name, words)), negated)
 
 
 def parse_bounds(texts: Sequence[str]) -> dict[str, tuple[float, float]]:
@@ -107,7 +125,7 @@ def _one_sided(text: str) -> list[Limit]:
     if "==" in signs:
         raise SettingError(
             f"The limit {text!r} asks for an exact value. Give a range, such as '6.9 <= pH <= 7.1'"
-            ", or come as near as possible with --match."
+            ", come as near as possible with --match, or put quotes around a class."
         )
     if all(terms) and "!=" not in signs:
         numbers = [_number(term) for term in terms]

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
+from dal.features.categories import as_names
 from dal.problem.parser import Formula
+from dal.tables.levels import loose_key
 
 Results = Mapping[str, np.ndarray]  # by column: values of any one shape, NaN where there is none
 
@@ -41,6 +44,7 @@ class Limit:
     high: float = math.inf
     open_low: bool = False
     open_high: bool = False
+    is_test: bool = False
 
     def holds(self, results: np.ndarray) -> np.ndarray:
         """False for NaN."""
@@ -53,12 +57,29 @@ class Limit:
         return np.abs(results - np.clip(results, self.low, self.high))
 
     def __str__(self) -> str:
+        if self.is_test:
+            return self.target
         if self.high == math.inf:
             return f"{self.target} {'>' if self.open_low else '>='} {self.low:g}"
         upper = f"{self.target} {'<' if self.open_high else '<='} {self.high:g}"
         if self.low == -math.inf:
             return upper
         return f"{self.low:g} {'<' if self.open_low else '<='} {upper}"
+
+
+@dataclass(frozen=True)
+class ClassTest:
+    """That a result is among some classes, or `negated`, that it is not."""
+
+    column: str
+    classes: tuple[str, ...]
+    negated: bool = False
+
+    def __call__(self, labels: pd.Series) -> pd.Series:
+        """1 or 0, and NaN where there is no label."""
+        keys = as_names(labels).map(loose_key, na_action="ignore")
+        holds = keys.isin(list(map(loose_key, self.classes))) != self.negated
+        return holds.astype(float).where(labels.notna())
 
 
 @dataclass(frozen=True)
@@ -71,12 +92,14 @@ class Goals:
     Attributes:
         formulas: The objectives' and limits' targets that are computed from columns.
         inputs: The columns that they name which are known for every row, and never modelled.
+        tests: The targets that test a class. Each is modelled as a result of its own, 1 or 0.
     """
 
     objectives: tuple[Objective, ...] = ()
     limits: tuple[Limit, ...] = ()
     formulas: Mapping[str, Formula] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()
+    tests: Mapping[str, ClassTest] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.objectives or self.limits)
@@ -101,6 +124,14 @@ class Goals:
         return list(dict.fromkeys(name for one in self.quantities for name in self.results_in(one)))
 
     @property
+    def columns(self) -> list[str]:
+        """The results that the user measures for them: `targets`, with a test's column for it."""
+        return [self.tests[name].column if name in self.tests else name for name in self.targets]
+
+    def with_tests(self, results: pd.DataFrame) -> pd.DataFrame:
+        return results.assign(**{k: test(results[test.column]) for k, test in self.tests.items()})
+
+    @property
     def has_uncertain_limit(self) -> bool:
         return any(self.results_in(one.target) for one in self.limits)
 
@@ -113,7 +144,7 @@ class Goals:
         """With each column spelt as the user's file has it."""
 
         def name(text: str) -> str:
-            return text if text in self.formulas else spelt(text)
+            return text if text in self.formulas or text in self.tests else spelt(text)
 
         return Goals(
             tuple(replace(one, target=name(one.target)) for one in self.objectives),
@@ -123,6 +154,7 @@ class Goals:
                 for k, one in self.formulas.items()
             },
             tuple(map(spelt, self.inputs)),
+            {k: replace(one, column=spelt(one.column)) for k, one in self.tests.items()},
         )
 
     def on(self, results: Collection[str]) -> "Goals":

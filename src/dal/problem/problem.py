@@ -51,7 +51,7 @@ class Problem:
     def parse(cls, stated: DatasetSettings, columns: Columns = dict) -> "Problem":
         """`columns` is called only if a goal could be a formula, or be on a known column."""
         goals = _with_known_columns(parse_goals(stated), stated.targets, columns)
-        names = [*goals.targets, *map(column_name, stated.targets)]
+        names = [*goals.columns, *map(column_name, stated.targets)]
         spellings = {fold(name): name for name in reversed(names)}
         targets = tuple(dict.fromkeys(spellings[fold(name)] for name in names))
         if goals.objectives and not goals.targets:
@@ -69,6 +69,8 @@ class Problem:
         known_limits = replace(goals.on([]), objectives=())
         goals = goals if goals.targets else Goals()
         roles = stated.pairs("given"), _shared(stated), noise
+        tested = [test.column for test in goals.tests.values()]
+        stated = replace(stated, categorical=[*stated.categorical, *tested]) if tested else stated
         return cls(targets, goals, bounds, stated, known_limits, *roles).spelt_like(targets)
 
     @classmethod
@@ -79,7 +81,7 @@ class Problem:
     @staticmethod
     def mentioned(stated: DatasetSettings) -> list[str]:
         """Every name that may be a result, before any file has been seen."""
-        texts = parse_goals(stated).quantities
+        texts = parse_goals(stated).columns
         parts = [name for text in texts if (formula := _as_formula(text)) for name in formula.names]
         return list(dict.fromkeys([*texts, *parts, *stated.targets]))
 
@@ -104,7 +106,7 @@ class Problem:
         return self.known_limits.inputs
 
     def bounds_of(self, target: str) -> tuple[float, float]:
-        return self.bounds.get(target, UNBOUNDED)
+        return (0.0, 1.0) if target in self.goals.tests else self.bounds.get(target, UNBOUNDED)
 
 
 def _shared(stated: DatasetSettings) -> dict[str, int]:
@@ -133,7 +135,8 @@ def _with_known_columns(goals: Goals, learned: Sequence[str], columns: Columns) 
     Results need not be in any file yet, and then "lift/drag" could be either. It is a formula if
     its parts are columns already, or if it has spaces around an operator.
     """
-    possible = {text: formula for text in goals.quantities if (formula := _as_formula(text))}
+    texts = [text for text in goals.quantities if text not in goals.tests]
+    possible = {text: formula for text in texts if (formula := _as_formula(text))}
     if not goals or (not possible and len({*goals.quantities, *learned}) == 1):
         return goals
     complete = {fold(name): filled for name, filled in columns().items()}
@@ -144,7 +147,7 @@ def _with_known_columns(goals: Goals, learned: Sequence[str], columns: Columns) 
         and (re.search(r"\s[-+*/^]+\s", text) or {*map(fold, formula.names)} <= complete.keys())
     }
     goals = replace(goals, formulas=formulas)
-    if all(complete.get(fold(name)) for name in (*goals.targets, *learned)):
+    if all(complete.get(fold(name)) for name in (*goals.columns, *learned)):
         return goals  # every row has been measured
     complete |= dict.fromkeys(map(fold, learned), False)
     return replace(goals, inputs=tuple(name for name in goals.targets if complete.get(fold(name))))

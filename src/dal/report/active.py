@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dal.report import stats
+from dal.report.pairs import pair_tables
 from dal.report.parts import (
     Curve,
     Plot,
@@ -120,6 +121,17 @@ def _against_random(rows: pd.DataFrame, strategy: str, rounds: int) -> dict[str,
         bound = "over " if (needs < 0).any() else ""
         cells["random needs"] = f"{bound}{stats.geometric_mean(needs.abs()):.2f}x"
     return cells
+
+
+def _pairs(metrics: pd.DataFrame) -> list[Table]:
+    is_ratio = bool(metrics["rmse"].notna().any())
+    measure, unit = ("rmse", 1) if is_ratio else ("accuracy", 100)
+
+    def lead(rows: pd.DataFrame, strategy: str, baseline: str) -> pd.Series:
+        return unit * advantage(rows, measure, strategy, baseline)
+
+    about = "the other's RMSE over the strategy's" if is_ratio else "the points of accuracy gained"
+    return pair_tables(metrics, lead, about, is_ratio=is_ratio)
 
 
 def _trust(metrics: pd.DataFrame) -> Table:
@@ -252,6 +264,7 @@ def section(group: Group) -> Section:
         result.tables.append(Table("summary", caption, _summary(metrics, rounds), headline=True))
         if "estimated_error" in metrics and metrics["estimated_error"].notna().any():
             result.tables.append(_trust(metrics))
+        result.tables += _pairs(metrics)
         crowded = metrics["variant"].nunique() > 4
         if not crowded:
             result.plots.append(_curves(metrics))

@@ -11,6 +11,7 @@ from dal.datasets.functions import FUNCTIONS
 from dal.report import stats
 from dal.report.active import CASE, costs, mean_curve, metrics_of
 from dal.report.dolan_more import draw_profiles
+from dal.report.pairs import pair_tables
 from dal.report.parts import (
     Curve,
     Plot,
@@ -112,6 +113,14 @@ def _summary(metrics: pd.DataFrame, regret: str) -> Table:
     )
     name = "summary" if regret == "rank" else "trade_offs"
     return Table(name, caption, filled_columns(lines), headline=True)
+
+
+def _pairs(metrics: pd.DataFrame, regret: str) -> list[Table]:
+    def lead(rows: pd.DataFrame, strategy: str, baseline: str) -> pd.Series:
+        return log_ratios(rows, regret, strategy, baseline)
+
+    about = f"the other's {REGRETS[regret]} over the strategy's"
+    return pair_tables(metrics, lead, about, is_ratio=True)
 
 
 def _prospects(metrics: pd.DataFrame) -> Table:
@@ -241,6 +250,7 @@ def section(group: Group) -> Section:
     for several, metrics in everything.groupby(everything["objectives"] > 1):
         regret = "shortfall" if several else "rank"
         result.tables.append(_summary(metrics, regret))
+        result.tables += _pairs(metrics, regret)
         if several:
             caption = "The share reached of the true front's hypervolume."
             result.plots.append(_progress(metrics, "hypervolume", "hypervolume", caption))

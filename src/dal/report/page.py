@@ -22,6 +22,7 @@ from dal.report import (
 from dal.report.integrity import PAGE, check_page, write_own
 from dal.report.parts import Section, Table, house_style, render
 from dal.report.runs import Group, Run, pooled
+from dal.report.table_files import as_latex, as_numbers
 from dal.tables.writing import csv_text
 
 SECTIONS: dict[str, Callable[[Group], Section]] = {
@@ -118,7 +119,8 @@ def write_report(
         for section in sections:
             for table in section.tables:
                 path = stem(section, "tables", table.name)
-                contents[f"{path}.csv"] = csv_text(table.rows).encode()
+                contents[f"{path}.csv"] = csv_text(as_numbers(table.rows)).encode()
+                contents[f"{path}.tex"] = as_latex(table).encode()
             for plot in section.plots:
                 path, rendered = (
                     stem(section, "plots", plot.name),

@@ -58,6 +58,12 @@ _READABLE = {
     "bait": "BAIT",
     "bald": "BALD",
     "margin": "Margin",
+    "entropy": "Entropy",
+    "batchbald": "BatchBALD",
+    "badge": "BADGE",
+    "coreset": "Core-set",
+    "typiclust": "TypiClust",
+    "diverse_margin": "Diverse margin",
     "ensemble": "Ensemble",
 }
 

@@ -87,7 +87,7 @@ def recipe_lines(recipe: RecipeSummary) -> list[str]:
     results += [f"{name} {value:.4g}" for name, value in recipe.computed.items()]
     lines = [
         f"Recipe: {settings_of(recipe.inputs, len(recipe.inputs))}.",
-        f"{measured} Expect {', '.join(results)}. An interval holds 9 runs in 10.",
+        measured + f" Expect {', '.join(results)}. An interval holds 9 runs in 10." * bool(results),
     ]
     if recipe.chance is not None:
         lines.append(f"Its chance to be truly in spec is {as_percent(recipe.chance)}.")

@@ -19,6 +19,7 @@ _STRATEGIES = {
     "improvement": "Bayesian optimisation with noisy expected improvement",
     "ucb": "Bayesian optimisation with the upper confidence bound",
     "variance": "the largest fall in the model's uncertainty",
+    "diverse_margin": "clusters of the least certain rows, and a search for new classes",
     "medoids": "the medoids of the network's gradients",
 }
 
@@ -76,7 +77,7 @@ class MeasuredRow:
         readings, estimates: By column or formula of the goals. A reading that is awaited is NaN.
         margin: The half-width of a 90% interval for the first objective's true value.
         chance: That it truly keeps the limits.
-        bounds: The readings that are only bounds, as they were typed.
+        bounds: The readings that are no numbers, in words: bounds, and tests of a class.
     """
 
     inputs: dict[str, object]

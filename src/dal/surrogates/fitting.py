@@ -10,14 +10,16 @@ from dal.arrays import Arrays, in_groups
 from dal.errors import SettingError
 from dal.features.targets import target_from
 from dal.nets.ensemble import Ensemble
+from dal.nets.own_modules import OwnModules
 from dal.nets.stack import Stack
 from dal.progress import notice
 from dal.seeds import derive
 from dal.settings import ModelSettings, RunSettings, one_of
 from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form, nearly_exact
+from dal.surrogates.committee.surrogate import fit_classifier
 from dal.surrogates.gp.priors import FOR_ACCURACY, FOR_GOALS
 from dal.surrogates.gp.surrogate import MOST_LABELS, GaussianProcess, fit_gps
-from dal.surrogates.network.surrogate import NetworkSurrogate, fit_networks
+from dal.surrogates.network.surrogate import NetworkSurrogate, fit_networks, row_shape
 from dal.surrogates.protocol import Surrogate, TrainingSet
 
 FEW_LABELS = 200
@@ -52,10 +54,14 @@ def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: 
         raise SettingError("This strategy needs a network. Use surrogate=auto, or strategy=best.")
     if name == "gp" and not numeric:
         raise SettingError("surrogate=gp is for numbers, and the target has classes. Use auto.")
+    if name == "committee" and (numeric or needs_network):
+        raise SettingError("surrogate=committee is for classes, and has no network. Use auto.")
+    if settings.model.module and name in ("auto", "network"):
+        return "network"
     if name not in ("auto", "network"):
         return name
     if needs_network or not numeric:
-        return "network"
+        return "network" if needs_network or name == "network" else "committee"
     favours_gp = data.needs_gp or (data.direction and not final)
     if name == "auto" and len(data) <= (MOST_LABELS if favours_gp else FEW_LABELS):
         return "gp"
@@ -118,6 +124,7 @@ SURROGATES: dict[str, Callable[[list[TrainingSet], Fitting], Sequence[Surrogate]
     "gp": _fit_gps,
     "network": _fit_networks,
     "blend": _fit_blends,
+    "committee": lambda sets, _: [fit_classifier(data) for data in sets],
 }
 
 
@@ -174,8 +181,17 @@ def restored(data: TrainingSet, saved: Checkpoint, settings: RunSettings) -> Sur
     def network(index: int, model: ModelSettings, folds: int | None) -> NetworkSurrogate:
         prefix = _prefix(index)
         own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-        stack = Stack.from_arrays(own, model.activation, model.dropout, data.domain.device)
-        ensemble = Ensemble(stack, target_from(notes[f"{prefix}target"]))
+        target, device = target_from(notes[f"{prefix}target"]), data.domain.device
+        stack: Stack | OwnModules
+        if model.module:
+            sample = data.domain.encode(data.x[:2], model.scaling, model.bins)
+            stack = OwnModules.new(
+                model.module, sample, row_shape(data, model), target.outputs, [0] * model.members
+            )
+            stack.load(own)
+        else:
+            stack = Stack.from_arrays(own, model.activation, model.dropout, device)
+        ensemble = Ensemble(stack, target)
         return NetworkSurrogate(data, ensemble, model, settings.train, folds)
 
     if "weights" not in notes:

@@ -46,7 +46,11 @@ def read_qualifiers(table: Table, results: pd.DataFrame, noise: Mapping[str, str
     found = np.tile(NONE, (*results.shape, 1))
     stated = {fold(name): text for name, text in noise.items()}
     for position, (name, values) in enumerate(results.items()):
-        if values.dtype == float and values.count():
+        if (
+            values.dtype == float
+            and values.count()
+            and table.sheet.has(users_name(table.sheet, name))
+        ):
             found[:, position, 0] = table.sides(users_name(table.sheet, name), numeric=True)
         if fold(name) in stated:
             found[:, position, 1] = _errors(table, stated[fold(name)], is_needed=values.count() > 0)

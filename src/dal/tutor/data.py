@@ -19,6 +19,7 @@ from dal.nets.sparse import SparseNetwork
 from dal.progress import notice
 from dal.seeds import derive
 from dal.settings import RunSettings
+from dal.surrogates.committee.blending import Sample
 
 MOST_POOL = 10_000
 
@@ -41,6 +42,12 @@ class TrainingData:
     @cached_property
     def y(self) -> np.ndarray:
         return self.target.encode(self.labels)
+
+    @cached_property
+    def sample(self) -> Sample:
+        """As a committee takes the rows."""
+        has_classes = self.target.loss == "classification"
+        return Sample(self.x, self.y, has_classes, self.layout.numbers, self.pool, self.seed)
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self.device)

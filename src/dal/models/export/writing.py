@@ -50,8 +50,8 @@ def export(
     for column in model.schema.columns:
         if not column.exported_as:
             raise SettingError(
-                f"Column {column.name!r} cannot be exported: molecules need RDKit, and periodic "
-                "inputs and --descriptors are not supported. Use dal predict or dal.load, or fit "
+                f"Column {column.name!r} cannot be exported: molecules, text, periodic inputs "
+                "and --descriptors are not supported. Use dal predict or dal.load, or fit "
                 "again with that column as plain numbers or categories."
             )
     for caution in caution_on_rows(model):

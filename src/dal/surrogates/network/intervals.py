@@ -4,6 +4,7 @@ Such rows are harder than most, and lie farther from each other than other rows 
 the scale of a row's error is learned, and grows as the root of its distance to the nearest label.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol, cast
 
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dal.errors import SettingError
 from dal.features.targets import RegressionTarget
 from dal.nets.distances import nearest_distance, precise
 from dal.nets.ensemble import Ensemble
@@ -41,9 +43,10 @@ def _covariates(network: Scorable, x: np.ndarray, distances: np.ndarray) -> np.n
     """Each row's prediction, dropout deviation, distance and inputs."""
     target, inputs = network.ensemble.target, network.encode(x)
     assert isinstance(target, RegressionTarget)
-    with torch.no_grad():
+    deviation = np.zeros(len(x))
+    with torch.no_grad(), suppress(SettingError):  # a user's module may have no dropout
         passes = torch.cat(list(network.ensemble.stack.member(0).passes(inputs, _PASSES, _RATE, 0)))
-    deviation = target.decode(passes.cpu().numpy()).std(1) / (target.scale or 1.0)
+        deviation = target.decode(passes.cpu().numpy()).std(1) / (target.scale or 1.0)
     predicted = target.encode(network.ensemble.predict(inputs))
     return np.column_stack([predicted, deviation, distances, inputs.cpu().numpy()])
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dal.features.arrays import Array
 from dal.features.targets import Target, continued, fit_target
 from dal.nets.distances import nearest_centre
 from dal.nets.ensemble import Ensemble, TrainingJob, train_ensembles
@@ -73,7 +74,9 @@ class NetworkSurrogate:
         inputs, steps = self.encode(data.x), self.train.steps_for(len(data))
         sets = [data.subset(rows, derive(data.seed, "fold", k)) for k, rows in enumerate(subsets)]
         jobs = [
-            TrainingJob(inputs[rows], own.labels, self.target, own.seed, steps)
+            TrainingJob(
+                inputs[rows], own.labels, self.target, own.seed, steps, None, row_shape(data, model)
+            )
             for rows, own in zip(subsets, sets, strict=True)
         ]
         ensembles = train_ensembles(jobs, model, self.train, data.seed)
@@ -127,6 +130,13 @@ class NetworkSurrogate:
     latent = posterior
 
 
+def row_shape(data: TrainingSet, model: ModelSettings) -> tuple[int, ...]:
+    """An array's own, or else that of the encoded inputs."""
+    encoder = data.domain.encoder(model.scaling, model.bins)
+    first = encoder.columns[0]
+    return tuple(first.shape) if isinstance(first, Array) else (encoder.width,)
+
+
 def fit_networks(
     sets: Sequence[TrainingSet],
     model: ModelSettings,
@@ -143,7 +153,11 @@ def fit_networks(
             target, start = kept, before.ensemble.stack
         inputs = data.domain.encode(data.x, model.scaling, model.bins)
         steps = train.steps_for(len(data), initial=before is None)
-        jobs.append(TrainingJob(inputs, data.labels, target, data.seed, steps, start))
+        jobs.append(
+            TrainingJob(
+                inputs, data.labels, target, data.seed, steps, start, row_shape(data, model)
+            )
+        )
     ensembles = train_ensembles(jobs, model, train, mask_seed)
     return [
         NetworkSurrogate(data, ensemble, model, train)

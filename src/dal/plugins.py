@@ -1,16 +1,16 @@
-"""Loading a user's own strategy: from a Python file, or from a package's entry point."""
+"""Loading a user's own strategy, model or data set, from a Python file or a package."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dal.errors import SettingError, look_up
+from dal.errors import DalError, SettingError, look_up
 from dal.seeds import derive
 
 
@@ -42,18 +42,20 @@ def _module(name: str, folders: Sequence[Path]) -> ModuleType:
         raise SettingError(f"There is no file {file} in {places}. Put it there.") from error
 
 
-def load_plugin(name: str, folders: Iterable[Path], bundled: Iterable[str]) -> Any:
-    """`module:attribute`, sought in `folders`, the working folder and the installed packages, or
-    the name of a `dal.strategies` entry point."""
+@contextmanager
+def users_code(kind: str, name: str) -> Iterator[None]:
+    """It may raise anything, and that becomes a message."""
     try:
-        if ":" not in name:
-            offered = {point.name: point for point in entry_points(group="dal.strategies")}
-            look_up({**dict.fromkeys(bundled), **offered}, name, "strategy")
-            return offered[name].load()
-        module, _, attribute = name.rpartition(":")
-        names = vars(_module(module, [*folders, Path()]))
-        return look_up({k: v for k, v in names.items() if k[0] != "_"}, attribute, "strategy")
-    except SettingError:
+        yield
+    except DalError:
         raise
-    except Exception as error:  # the user's code may raise anything
-        raise SettingError(f"The strategy {name!r} failed to load: {error!r}.") from error
+    except Exception as error:
+        raise SettingError(f"The {kind} {name!r} failed to load: {error!r}.") from error
+
+
+def load_plugin(name: str, folders: Iterable[Path], kind: str) -> Any:
+    """`module:attribute`, sought in `folders`, the working folder and the installed packages."""
+    module, _, attribute = name.rpartition(":")
+    with users_code(kind, name):
+        names = vars(_module(module, [*folders, Path()]))
+    return look_up({k: v for k, v in names.items() if k[0] != "_"}, attribute, kind)

@@ -1,0 +1,2 @@
+# For classes: BADGE, k-means++ on the last layer's gradients
+name: badge

@@ -1,0 +1,2 @@
+# For classes: BatchBALD, the joint mutual information of a batch
+name: batchbald

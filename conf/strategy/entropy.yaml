@@ -1,0 +1,2 @@
+# For classes: the entropy of the predicted probabilities
+name: entropy

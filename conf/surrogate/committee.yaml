@@ -1,0 +1,2 @@
+# For classes: kernel machines and trees and, with many labels, networks
+name: committee
