@@ -208,7 +208,7 @@ class CampaignState(State):
     def final_surrogate(self, name: str) -> Surrogate:
         """The surrogate to save. One that was fitted for a goal is refitted for accuracy, and a
         given input becomes an ordinary one."""
-        if name in self.surrogates and not (self.training[name].direction or self.rows.given):
+        if name in self.surrogates and not (self.training[name].in_goals or self.rows.given):
             return self.surrogates[name]
         data = replace(self.training[name], given=Given())
         if self.training[name].is_current.sum() < FEWEST_LABELS <= len(data):

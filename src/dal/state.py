@@ -29,6 +29,7 @@ from dal.settings import RunSettings
 from dal.surrogates.fitting import fit_surrogates
 from dal.surrogates.protocol import Domain, Surrogate, TrainingSet, can_learn_from
 
+TEST_NOISE = 0.2  # of a label that is 1 or 0, since no smooth function passes through a step
 _NONE = np.zeros(0, dtype=np.int64)
 
 
@@ -105,6 +106,7 @@ class State:
     @cached_property
     def training(self) -> dict[str, TrainingSet]:
         """The training data of each target."""
+        goals = self.problem.goals
         return {
             name: TrainingSet(
                 self.domain,
@@ -112,11 +114,13 @@ class State:
                 labels.values,
                 labels.task,
                 self.seeds.fit,
-                self.problem.goals.sense(name),
+                goals.sense(name),
                 self.problem.bounds_of(name),
                 labels.sides,
-                labels.errors,
+                np.full(len(labels.rows), TEST_NOISE) if name in goals.tests else labels.errors,
                 self.rows.given,
+                in_goals=name in goals.targets,
+                is_test=name in goals.tests,
             )
             for name, labels in self.rows.labels.items()
         }

@@ -82,6 +82,13 @@ def test_a_class_is_a_limit(crystals, limit):
     assert campaign.best(1)["heat"].item() < 60
 
 
+def test_a_sharp_border_between_classes_is_not_smoothed_away_as_outliers():
+    table = pd.DataFrame({"heat": np.arange(40.0)})
+    table["phase"] = pd.cut(table["heat"], [-1, 10, 20, 40], labels=[*"zyx"]).astype(str)[::2]
+    picks = dal.Campaign(table, require="phase in [x, y]").suggest(20).set_index("heat")
+    assert picks["chance"][[1, 3, 5, 7, 9]].max() < 0.2 and picks.index[:10].min() > 10
+
+
 def test_a_class_is_a_goal(crystals):
-    picks = dal.Campaign(crystals.drop(columns="yield"), require="phase == 'crystal'").suggest(6)
+    picks = dal.Campaign(crystals.drop(columns="yield"), maximize="phase == 'crystal'").suggest(6)
     assert picks["heat"].max() < 60

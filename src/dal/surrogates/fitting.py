@@ -62,7 +62,7 @@ def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: 
         return name
     if needs_network or not numeric:
         return "network" if needs_network or name == "network" else "committee"
-    favours_gp = data.needs_gp or (data.direction and not final)
+    favours_gp = data.needs_gp or (data.in_goals and not final)
     if name == "auto" and len(data) <= (MOST_LABELS if favours_gp else FEW_LABELS):
         return "gp"
     chooses_form = settings.model.form == "auto" and has_default_form(settings.model)
@@ -94,9 +94,7 @@ def _fit_gps(sets: list[TrainingSet], fitting: Fitting) -> list[GaussianProcess]
         return fit_gps([sets[index] for index in places], recipe, on_cpu=kind[1])
 
     auto = fitting.settings.device == "auto"
-    kinds = [
-        (bool(own.direction) and not fitting.final, auto and len(own) <= FEW_LABELS) for own in sets
-    ]
+    kinds = [(own.in_goals and not fitting.final, auto and len(own) <= FEW_LABELS) for own in sets]
     return in_groups(kinds, fit)
 
 

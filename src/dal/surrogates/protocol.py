@@ -84,6 +84,8 @@ class TrainingSet:
         sides: 1 for a censored label such as >50, -1 for one such as <0.4, and otherwise 0.
         errors: Each label's known standard deviation, or NaN.
         given: What tells the current campaign's rows from those of earlier ones.
+        in_goals: Whether a goal or limit depends on it, so that its rows crowd the best region.
+        is_test: Whether the labels are 1 or 0, for a test of a class. None is then an outlier.
     """
 
     domain: Domain
@@ -96,6 +98,8 @@ class TrainingSet:
     sides: np.ndarray | None = None
     errors: np.ndarray | None = None
     given: Given = field(default_factory=Given)
+    in_goals: bool = False
+    is_test: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -188,7 +188,9 @@ def best_trials(sets: Sequence[TrainingSet], fit: Fit, *, robust: bool) -> list[
             trials[index].append(trial)
         if turn < TRIALS * robust:
             guesses = [
-                _next_guesses(data, own) if last and np.ptp(data.labels) else []
+                _next_guesses(data, own)
+                if last and np.ptp(data.labels) and not data.is_test
+                else []
                 for data, own, last in zip(sets, trials, guesses, strict=True)
             ]
     return [min(own, key=lambda trial: trial.loss) for own in trials]
