@@ -50,14 +50,14 @@ def test_an_earlier_campaign_guides_the_picks_and_is_never_the_best(candidates):
 
 
 def test_trust_in_earlier_campaigns_is_learned():
-    from dal.analysis.transfer import correlation_with_earlier
+    from dal.surrogates.transfer import correlation_with_earlier
 
     def trust(rates):
         earlier = measured(60).assign(lot="old", rate=rates)
         campaign = Campaign(
             GRID.assign(lot="new"), earlier, measured(14, 1).assign(lot="new"), maximize="rate"
         )
-        return correlation_with_earlier(campaign.state.fitted(), "rate")
+        return correlation_with_earlier(campaign.surrogates["rate"])
 
     alike = measured(60)["rate"].to_numpy()
     assert trust(alike) > 0.7 and trust(np.random.default_rng(0).permutation(alike)) < 0.3

@@ -55,7 +55,8 @@ def test_the_lab_tutorial(follow):
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 def test_the_simulator_tutorial(follow):
     follow("tutorial_simulator.md")
-    assert float(Path("sag.txt").read_text().split()[0]) == pytest.approx(0.2976, rel=0.02)
+    assert float(Path("middle.txt").read_text().split()[0]) == pytest.approx(-1.136, rel=0.03)
+    assert pd.read_csv("fit.csv").iloc[0, :3].tolist() == pytest.approx([2.2, 1.3, 64], rel=0.003)
 
 
 def test_the_strategy_tutorial(follow):

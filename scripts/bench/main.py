@@ -9,11 +9,13 @@ import best_rows
 import classes
 import commands
 import few_labels
+import fidelity
 import gpu
 import labels
 import labs
 import many_labels
 import small
+import solvers
 import spaces
 import speed
 import torch
@@ -34,6 +36,9 @@ PARTS = {
     "classes": classes.main,
     "text": classes.text,
     "baselines": baselines.main,
+    "curves": solvers.curves,
+    "calibration": solvers.calibration,
+    "fidelity": fidelity.main,
     "spaces": spaces.main,
     "choice_time": spaces.choice_time,
     "design": spaces.beside_latin_hypercube,

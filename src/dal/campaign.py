@@ -14,6 +14,8 @@ from dal import files
 from dal import progress as display
 from dal.active.strategies import Strategy
 from dal.analysis import summary
+from dal.analysis.calibration import calibrate, nearest_runs
+from dal.analysis.curves import predicted_curves
 from dal.analysis.predictions import best_table, predicted_columns, reasons
 from dal.campaign_state import CampaignState
 from dal.configs import with_overrides
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from dal.analysis.recipe import Recipe
     from dal.models.saved import SavedModel
     from dal.problem.space import SearchSpace
+    from dal.report.curves import Calibration
 
 MOST_ROWS = 100_000  # in a batch
 
@@ -58,7 +61,9 @@ class Campaign:
             list. `target` is learned everywhere. `maximize` and `minimize` take columns or
             formulas, and several give the best trade-offs. Others are `match={"pH": 7}`,
             `require="purity >= 95"`, `bounds={"yield": (0, 100)}`, `given={"lot": "B"}`,
-            `shared="heat"`, `noise={"yield": "sd"}` and `descriptors={"ligand": frame}`.
+            `shared="heat"`, `noise={"yield": "sd"}`, `descriptors={"ligand": frame}`,
+            `target="p_*"` or `match={"p_*": numbers}` for a curve, `run_cost="hours"` and
+            `fidelity={"mesh": "fine"}`.
 
     Example:
         >>> table = pd.DataFrame({"heat": range(20, 90)})
@@ -180,13 +185,14 @@ class Campaign:
         [7.0]
         """
         with self._fitted() as state:
-            if not state.surrogates:
+            if not (state.surrogates or state.curves):
                 raise DataError(
                     f"A model needs {FEWEST_LABELS} labels that are not all equal. Label more rows."
                 )
             schema = state.domain.schema
             x = schema.matrix(read_inputs(rows, schema, state.problem.stated))
-            predicted = pd.DataFrame(predicted_columns(state.surrogates, self.targets, x))
+            columns = predicted_columns(state.surrogates, self.targets, x)
+            predicted = pd.DataFrame(columns | predicted_curves(state, x))
         return predicted.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else predicted
 
     def score(self) -> pd.DataFrame:
@@ -207,8 +213,11 @@ class Campaign:
             for name, surrogate in state.surrogates.items():
                 found = score(surrogate, state.untried)
                 lines[name] = {"error": found.error, "guess": found.guess, "noise": found.noise}
-        index = pd.Index(self.targets, name="target")
-        table = pd.DataFrame(lines, ["error", "guess", "noise"], self.targets, float).T
+            for name, model in state.curves.items():
+                x = state.untried
+                lines[name] = {"error": model.expected_error(x), "guess": model.guess_error(x)}
+        index = pd.Index(state.problem.results, name="target")
+        table = pd.DataFrame(lines, ["error", "guess", "noise"], index, float).T
         return table.assign(labels=self.measurements.results.count()).set_axis(index)
 
     def best(self, count: int = 5) -> pd.DataFrame:
@@ -220,11 +229,14 @@ class Campaign:
         Returns:
             The rows, best first, with their results (replicates averaged), the number of `runs`,
             `prediction` and `uncertainty`, and with limits the `chance` to be truly in spec.
+            In a calibration they have their `misfit` instead.
 
         >>> table = pd.DataFrame({"heat": [1, 2, 3], "gain": [5, 9, 8], "cost": [1, 4, 6]})
         >>> dal.Campaign(table, maximize="gain", minimize="cost").best()["heat"].tolist()
         [2, 1]
         """
+        if self.state.problem.curves.measured:
+            return nearest_runs(self.state)[:count]
         if not self.state.problem.goals:
             raise SettingError("best() needs a goal. Give the campaign one, such as maximize=.")
         with self._fitted() as state:
@@ -237,20 +249,27 @@ class Campaign:
         with self._fitted() as state:
             return find_recipe(state)
 
+    def calibration(self) -> "Calibration":
+        """The inputs that fit the measured curve, which `dal best` then prints."""
+        with self._fitted() as state:
+            return calibrate(state)
+
     def recommend(self) -> pd.DataFrame:
         """The recipe to use: the row that the model expects to be best, measured or not.
 
         Returns:
             One row: the inputs, `prediction`, `uncertainty`, the `chance` to keep the limits, and
             the `runs` that it has had. Then each input's window, within which the result stays near
-            it: `NAME_low` and `NAME_high` for a number, and `NAME_levels` for any other.
+            it: `NAME_low` and `NAME_high` for a number, and `NAME_levels` for any other. In a
+            calibration it has the fitted inputs, the nearest run's `misfit`, each number's 90%
+            interval, and `NAME_determined`.
 
         >>> known = pd.DataFrame({"heat": range(20, 91, 10)}).eval("rate = -(heat - 54) ** 2")
         >>> space = dal.SearchSpace({"heat": {"min": 20, "max": 90, "step": 1}})
         >>> dal.Campaign(space, known, maximize="rate").recommend()["heat"].tolist()
         [54]
         """
-        return self.recipe().table
+        return (self.calibration() if self.state.problem.curves.measured else self.recipe()).table
 
     def confirm(self, count: int = 4) -> pd.DataFrame:
         """A batch that checks the recipe: replicates of it, and the ends of its tightest windows.
@@ -308,6 +327,7 @@ class Campaign:
                 {name: state.training[name] for name in self.targets},
                 state.settings,
                 candidates=state.untried,
+                curves={name: state.final_curve(name) for name in state.problem.curves.names},
             )
 
     def importance(self) -> pd.DataFrame:
@@ -323,7 +343,9 @@ class Campaign:
         from dal.analysis.importance import importance
 
         with self._fitted() as state:
-            return importance(state.domain, state.surrogates, self.targets)
+            predictors = {name: own.predict for name, own in state.surrogates.items()}
+            predictors |= {name: own.scores for name, own in state.curves.items()}
+            return importance(state.domain, predictors, state.problem.results)
 
     def explain(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write a page on where the campaign stands, and on what the model has learned.
@@ -343,14 +365,18 @@ class Campaign:
             files.write(out, page(explain(state)))
 
     def run(
-        self, function: Callable[[dict[str, Any]], Any], budget: int, batch: int = 1, **options: Any
+        self,
+        function: Callable[[dict[str, Any]], Any],
+        budget: float,
+        batch: int = 1,
+        **options: Any,
     ) -> pd.DataFrame:
         """Suggest, measure and learn, until the budget is spent.
 
         Args:
             function: from a row, as a dict, to a number or a dict of targets. An exception or NaN
                 makes a failed row.
-            budget: the number of runs.
+            budget: the number of runs or, with `run_cost`, what they may cost in all.
             batch: the rows that are chosen, or under way, at once.
             **options: `executor`, any from `concurrent.futures`; `out`, a file to keep the results
                 in and to go on from; `until`, such as `"yield >= 95"`, a result to stop at; and
@@ -372,7 +398,7 @@ class Campaign:
             )
 
     def __repr__(self) -> str:
-        aims = str(self.state.problem.goals) or f"learn {', '.join(self.targets)}"
+        aims = str(self.state.problem.goals) or f"learn {', '.join(self.state.problem.results)}"
         return f"<dal.Campaign: {aims}. {summary.counts(self.state)}>"
 
     def _repr_html_(self) -> str:

@@ -9,9 +9,11 @@ import pandas as pd
 from dal.acquisition.protocol import Candidates
 from dal.acquisition.ranges import Ranges
 from dal.active.strategies import Strategy, find_strategy, needs
-from dal.errors import SettingError, UsedUpError
+from dal.errors import DataError, SettingError, UsedUpError
 from dal.features.described import described, periods_of, read_descriptors, texts_among
 from dal.features.schema import Schema
+from dal.measurements.costs import space_costs, table_costs
+from dal.measurements.curves import at_points
 from dal.measurements.earlier import find_given, in_words
 from dal.measurements.measurements import FAILED, Measurements
 from dal.measurements.opening import open_measurements
@@ -22,12 +24,15 @@ from dal.problem.given import Given
 from dal.problem.problem import Problem
 from dal.problem.space import SearchSpace
 from dal.problem.space_inputs import tidy
+from dal.problem.stated_space import at_true_fidelity
 from dal.progress import notice
 from dal.seeds import derive
 from dal.state import Batch, Labels, Rows, Seeds, State, choose
+from dal.surrogates.curves import CurveModel
 from dal.surrogates.fitting import check_surrogate, fit_surrogates
 from dal.surrogates.protocol import FEWEST_LABELS, Domain, Surrogate, TrainingSet
 from dal.surrogates.validation import replicate_groups
+from dal.tables.curves import read_measured
 from dal.tables.table import Table
 from dal.words import quoted_list
 
@@ -36,13 +41,17 @@ SPACE_SAMPLE = 1024
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """What stays the same while measurements come in. For a `space`, `sample` holds rows of it."""
+    """What stays the same while measurements come in. For a `space`, `sample` holds rows of it.
+
+    `measured_curve` is the one to calibrate against, if any.
+    """
 
     problem: Problem
     space: SearchSpace | None
     sample: pd.DataFrame | None
     descriptors: Mapping[str, Table]
     device: str
+    measured_curve: pd.Series | None
 
     def domain(self, known: Measurements) -> Domain:
         """A table's rows, or a space's sample and then the rows that were tried."""
@@ -55,22 +64,36 @@ class Setup:
         plain = Schema.fit(rows, known.molecules, texts_among(rows, stated))
         schema = described(plain, rows, stated, self.descriptors, periods)
         domain = Domain(schema, schema.matrix(rows), pick_device(self.device))
+        cost = self.problem.run_cost
         if not space:
-            return domain
+            return replace(
+                domain, computed={cost: table_costs(known, cost, domain.x)} if cost else {}
+            )
         names = [*space.scope.computed, *self.problem.known]
         computed = {name: Coding(space, schema).function(name) for name in names}
+        if cost:
+            computed[cost] = space_costs(space, schema, cost, domain.x)
         return replace(domain, linear=space.linear, computed=computed)
+
+    def curve_to_match(self, known: Measurements) -> np.ndarray | None:
+        """At the points that the runs have, once any has."""
+        for name in self.problem.curves.measured:
+            if self.measured_curve is not None and len(points := known.curves.get(name, ())):
+                return at_points(self.measured_curve, list(points), name)
+        return None
 
     def rows(self, known: Measurements, domain: Domain) -> Rows:
         x = domain.x if self.sample is None else domain.schema.matrix(known.inputs)
         labels = {
             name: Labels(*known.labels(name), task, *known.qualifiers_of(name))
             for name, task in known.tasks.items()
+            if name not in self.problem.curves.names
         }
         for text, test in self.problem.goals.tests.items():
             outcomes = test(known.results[test.column]).dropna()
             labels[text] = Labels(outcomes.index.to_numpy(), outcomes.to_numpy())
         rows = Rows(x, labels, known.measured, known.candidates, known.pending, known.failed)
+        rows = replace(rows, curves=known.curves)
         if known.table:  # its rows that had no result stay the candidates when batches bring one
             own = x[: len(known.table.sheet.cells)]
             done = np.isin(np.arange(len(x)), known.measured) | (known.states == FAILED)
@@ -97,18 +120,25 @@ class CampaignState(State):
         problem, space, known = open_measurements(
             sources.candidates, sources.more, settings.dataset
         )
-        sample = space.sample(SPACE_SAMPLE, derive(settings.seed, "domain")) if space else None
+        sample = _sample(space, problem, derive(settings.seed, "domain")) if space else None
+        curves = [read_measured(*own, settings.dataset) for own in problem.curves.measured.items()]
         descriptors = read_descriptors(settings.dataset)
-        setup = Setup(problem, space, sample, descriptors, settings.device)
+        setup = Setup(
+            problem, space, sample, descriptors, settings.device, next(iter(curves), None)
+        )
         domain = setup.domain(known)
         rows = setup.rows(known, domain)
         parts = problem, settings, strategy, domain, rows, Seeds.of(settings.seed, rows)
-        return cls(*parts, measurements=known, setup=setup)._announced(Given())
+        curve = setup.curve_to_match(known)
+        return cls(*parts, measured_curve=curve, measurements=known, setup=setup)._announced(
+            Given()
+        )
 
     def _announced(self, before: Given) -> "CampaignState":
         """Itself, after a notice if it has newly taken an input as given."""
         given = self.rows.given
-        if given.columns not in ((), before.columns) and not self.problem.given:
+        is_new = given.columns not in ((), (given.fidelity,), before.columns)
+        if is_new and not self.problem.given:
             notice(
                 f"All candidates have {in_words(given, self.domain.schema)}, so that is taken as "
                 "given, and rows with other values as earlier campaigns. They are learned from, "
@@ -128,13 +158,16 @@ class CampaignState(State):
         rows = self.setup.rows(new, domain)
         seeds = Seeds.of(self.settings.seed, rows)
         state = replace(self, measurements=new, domain=domain, rows=rows, seeds=seeds)
+        state = replace(state, measured_curve=self.setup.curve_to_match(new))
         kept = {k: own for k, own in self.surrogates.items() if _same(own.data, state.training[k])}
         return replace(state, surrogates=kept)._announced(self.rows.given)
 
     @property
     def untried(self) -> np.ndarray:
         sample = self.setup.sample
-        return super().untried if sample is None else self.domain.x[: len(sample)]
+        if sample is None:
+            return super().untried
+        return self.rows.given.at_true_fidelity(self.domain.x[: len(sample)])
 
     @property
     def goal_columns(self) -> pd.DataFrame:
@@ -163,11 +196,12 @@ class CampaignState(State):
                     f"batch of {count:,} cannot share it. Ask for {room:,} rows, or add candidates."
                 )
 
-    def candidates(self) -> Candidates:
+    def candidates(self, *, cheap_too: bool = False) -> Candidates:
         if self.space is None:
-            return super().candidates()
+            return super().candidates(cheap_too=cheap_too)
         round_ = self.round()
-        return Ranges(self.space, self.domain.schema, round_.known, round_.pending, round_.seed)
+        space = self.space if cheap_too else at_true_fidelity(self.space, self.problem)
+        return Ranges(space, self.domain.schema, round_.known, round_.pending, round_.seed)
 
     def next_batch(self, count: int | None) -> Batch:
         """`choose` for this state alone. Running out of rows is a notice, and then an error."""
@@ -187,7 +221,7 @@ class CampaignState(State):
             )
         elif not found:
             raise UsedUpError(
-                f"No candidate is left: every row has its {quoted_list(self.problem.targets)}, or "
+                f"No candidate is left: every row has its {quoted_list(self.problem.results)}, or "
                 "is pending or failed. Add rows with that cell empty."
             )
         elif found < (count or 0):
@@ -216,6 +250,23 @@ class CampaignState(State):
             notice(f"Hardly any {name!r} was measured at {campaign}. Do not trust the model there.")
         network = needs(self.strategy) == "network"
         return fit_surrogates([data], self.settings, needs_network=network, final=True)[0]
+
+    def final_curve(self, name: str) -> CurveModel:
+        """As `final_surrogate`, for a curve."""
+        plain = replace(self, rows=replace(self.rows, given=Given())) if self.rows.given else self
+        if name not in plain.curves:
+            raise DataError(
+                f"A model of {name} needs {FEWEST_LABELS} curves that are not all equal."
+            )
+        return plain.curves[name]
+
+
+def _sample(space: SearchSpace, problem: Problem, seed: int) -> pd.DataFrame:
+    """Some of its rows are at the true fidelity, which may be one end of a range."""
+    sample = space.sample(SPACE_SAMPLE, seed)
+    if not problem.fidelity:
+        return sample
+    return pd.concat([sample, at_true_fidelity(space, problem).sample(16, seed)], ignore_index=True)
 
 
 def _tried(measurements: Measurements) -> pd.DataFrame:

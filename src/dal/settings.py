@@ -95,6 +95,8 @@ class DatasetSettings:
     noise: list[str] = _many("bench", "RESULT=COL", "known standard deviations", pairs=True)
     descriptors: list[str] = _many("bench", "COL=FILE", "numbers for each level", pairs=True)
     periodic: list[str] = _many("bench", "COL=PERIOD", "such as angle=360", pairs=True)
+    run_cost: str | None = _one(None, "bench", "COL", "what each run costs", name="run-cost")
+    fidelity: list[str] = _many("bench", "COL=VALUE", "where a result is true", pairs=True)
     task: str = _one(
         "auto", "columns", "TASK", "%(choices)s", choices=("auto", "regression", "classification")
     )

@@ -12,6 +12,8 @@ from typing import NamedTuple, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from dal.acquisition.calibration import Misfit, MisfitImprovement
+from dal.acquisition.costs import PerCost
 from dal.acquisition.improvement import TYPICAL_ROWS
 from dal.acquisition.pool import Pool
 from dal.acquisition.protocol import Acquisition, Candidates, greedy_batch, values_of
@@ -26,8 +28,10 @@ from dal.problem.given import Given
 from dal.problem.problem import Problem
 from dal.seeds import derive
 from dal.settings import RunSettings
+from dal.surrogates.curves import CurveModel, fit_curve
 from dal.surrogates.fitting import fit_surrogates
-from dal.surrogates.protocol import Domain, Surrogate, TrainingSet, can_learn_from
+from dal.surrogates.protocol import FEWEST_LABELS, Domain, Surrogate, TrainingSet, can_learn_from
+from dal.surrogates.transfer import cheap_runs_tell_nothing
 
 TEST_NOISE = 0.2  # of a label that is 1 or 0, since no smooth function passes through a step
 _NONE = np.zeros(0, dtype=np.int64)
@@ -47,7 +51,8 @@ class Labels(NamedTuple):
 class Rows:
     """Every known row, as `x`, and the positions of those in each condition.
 
-    `labels` include earlier campaigns, and the conditions are those of the current one.
+    `labels` include earlier campaigns, and the conditions are those of the current one. Only
+    rows at the true fidelity are `measured` or `untried`. `curves` has a curve's points by row.
     """
 
     x: np.ndarray
@@ -57,6 +62,9 @@ class Rows:
     pending: np.ndarray = field(default_factory=_NONE.copy)
     failed: np.ndarray = field(default_factory=_NONE.copy)
     given: Given = field(default_factory=Given)
+    curves: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    cheaply_measured: np.ndarray = field(default_factory=_NONE.copy)
+    cheap_untried: np.ndarray = field(default_factory=_NONE.copy)
 
     def within(self, given: Given, problem: Problem, domain: Domain) -> "Rows":
         """With the current campaign's rows alone, and no untried one that breaks a known limit."""
@@ -64,11 +72,15 @@ class Rows:
             return self
         conditions = self.measured, self.untried, self.pending, self.failed
         measured, untried, pending, failed = (
-            rows[given.is_current(self.x[rows])] for rows in conditions
+            rows[given.is_current(given.at_true_fidelity(self.x[rows]))] for rows in conditions
         )
         if limits := problem.known_limits:
             untried = untried[limits.feasible(domain.known(limits.inputs, self.x[untried]))]
-        return Rows(self.x, self.labels, measured, untried, pending, failed, given)
+        true = [rows[given.is_current(self.x[rows])] for rows in (measured, untried)]
+        cheap = [rows[given.is_cheap(self.x[rows])] for rows in (measured, untried)]
+        return Rows(
+            self.x, self.labels, true[0], true[1], pending, failed, given, self.curves, *cheap
+        )
 
 
 class Seeds(NamedTuple):
@@ -82,6 +94,7 @@ class Seeds(NamedTuple):
     def of(cls, seed: int, rows: Rows) -> "Seeds":
         """They follow from the user's seed and files, so the same files give the same batch."""
         known = len(rows.measured) + len(rows.pending) + len(rows.failed)
+        known += len(rows.cheaply_measured)
         return cls(derive(seed, "fit"), derive(seed, "fit"), derive(seed, known))
 
 
@@ -92,6 +105,8 @@ class State:
     Attributes:
         surrogates: By target. `fit` adds those that are missing.
         warm_starts: Surrogates of earlier measurements, whose weights a network may start from.
+        measured_curve: The one to calibrate against, (points,), once its points are known.
+        allowance: What is left to spend on runs that have a cost.
     """
 
     problem: Problem
@@ -102,6 +117,8 @@ class State:
     seeds: Seeds
     surrogates: Mapping[str, Surrogate] = field(default_factory=dict)
     warm_starts: Mapping[str, Surrogate] = field(default_factory=dict)
+    measured_curve: np.ndarray | None = None
+    allowance: float = np.inf
 
     @cached_property
     def training(self) -> dict[str, TrainingSet]:
@@ -125,14 +142,52 @@ class State:
             for name, labels in self.rows.labels.items()
         }
 
+    @cached_property
+    def curves(self) -> dict[str, CurveModel]:
+        """The models of those curves that have runs enough. They are fitted on first use."""
+        models = {}
+        for name, points in self.rows.curves.items():
+            if len(points) >= FEWEST_LABELS and points.std().max() > 0:
+                x, labels = self.rows.x[points.index], np.zeros(len(points))
+                runs = TrainingSet(
+                    self.domain, x, labels, seed=self.seeds.fit, given=self.rows.given
+                )
+                models[name] = fit_curve(runs, points, self.settings)
+        return models
+
+    @cached_property
+    def misfit(self) -> Misfit | None:
+        """In a calibration, once its curve has a model."""
+        models = [self.curves.get(name) for name in self.problem.curves.measured]
+        if self.measured_curve is None or not models[0]:
+            return None
+        return Misfit(models[0], self.measured_curve)
+
+    @property
+    def misfits(self) -> pd.Series:
+        """In a calibration, each true run's root mean square from the measured curve, by row."""
+        if self.measured_curve is None:
+            return pd.Series([], dtype=float)
+        curves = self.rows.curves[next(iter(self.problem.curves.measured))]
+        curves = curves[curves.index.isin(self.rows.measured)]
+        return np.sqrt(((curves - self.measured_curve) ** 2).mean(axis=1))
+
+    def cost(self, x: np.ndarray) -> np.ndarray:
+        """Of a run of each row, (rows,). Without --run-cost it is 1."""
+        if not (name := self.problem.run_cost):
+            return np.ones(len(x))
+        return self.domain.known([name], x)[name]
+
     @property
     def untried(self) -> np.ndarray:
         """The candidates as `x`."""
         return self.rows.x[self.rows.untried]
 
-    def candidates(self) -> Candidates:
-        """A fresh set to choose one batch from."""
-        return Pool(self.domain, self.rows.x, self.rows.untried)
+    def candidates(self, *, cheap_too: bool = False) -> Candidates:
+        """A fresh set to choose one batch from. They are at the true fidelity, or `cheap_too`."""
+        rows = self.rows
+        untried = np.union1d(rows.untried, rows.cheap_untried) if cheap_too else rows.untried
+        return Pool(self.domain, rows.x, untried)
 
     def _readings(self, name: str) -> np.ndarray:
         """At the measured rows. A bound reads as the estimate, if that lies on its side of it."""
@@ -159,6 +214,10 @@ class State:
             goals,
             readings,
             rows.given,
+            {} if goals else self.curves,
+            rows.x[rows.cheaply_measured],
+            self.cost,
+            self.allowance,
         )
 
     def fitted(self) -> Self:
@@ -219,9 +278,15 @@ def choose(states: Sequence[State], count: int | None) -> list[Batch]:
 
 
 def _choose(state: State, count: int | None) -> Batch:
-    round_, candidates = state.round(), state.candidates()
+    round_ = state.round()
+    models = [*round_.surrogates.values(), *(own.components[0] for own in round_.curves.values())]
+    given_up = bool(models) and all(map(cheap_runs_tell_nothing, models))
+    candidates = state.candidates(cheap_too=not given_up)
     chooser = _Chooser(state, round_)
-    automatic = stopping.goal_batch if round_.goals and chooser.has_model else stopping.look_ahead
+    if chooser.explores and (column := round_.given.fidelity) is not None:
+        x = candidates.x(candidates.pool(1, with_faces=False))
+        candidates = candidates.restricted(column, x[np.argsort(state.cost(x))[:1], column])
+    automatic = stopping.goal_batch if chooser.acquires else stopping.look_ahead
     most = count or automatic(len(round_.known))
     for name, values in state.problem.shared.items():
         column = state.domain.schema.names.index(name)
@@ -244,15 +309,29 @@ class _Chooser:
 
     def __init__(self, state: State, round_: Round) -> None:
         self.state, self.round, self.strategy = state, round_, resolved(state.strategy, round_)
-        if self.strategy in ACQUISITIONS and not round_.goals:
+        calibrates = bool(state.problem.curves.measured)
+        if calibrates and state.strategy in ("best", "improvement"):
+            self.strategy = "improvement"
+        elif self.strategy in ACQUISITIONS and not round_.goals:
             raise SettingError(f"strategy={self.strategy} needs a goal, such as --maximize COLUMN.")
         self.has_model = bool(round_.modelled_goals if round_.goals else round_.surrogates)
+        self.has_model = bool(state.misfit) if calibrates else self.has_model or bool(round_.curves)
+        self.acquires = self.has_model and bool(round_.goals or calibrates)
+        is_plain = self.strategy in ("variance", *ACQUISITIONS) or needs(self.strategy) == "inputs"
+        if self.has_model and (round_.curves or state.problem.run_cost) and not is_plain:
+            raise SettingError(
+                "Curves and --run-cost need numeric results and a Gaussian process. Use "
+                "strategy=best and surrogate=gp."
+            )
         self.explores = needs(state.strategy) != "inputs" and not self.has_model
 
     def acquisition(self) -> Acquisition | None:
         """A fresh one, if the strategy is an acquisition function and has a model."""
         make = ACQUISITIONS.get(self.strategy) if isinstance(self.strategy, str) else None
-        return make(self.round) if make and self.has_model else None
+        if not (make and self.has_model):
+            return None
+        make = partial(MisfitImprovement, self.state.misfit) if self.state.misfit else make
+        return PerCost(make, self.round) if self.state.problem.run_cost else make(self.round)
 
     def selected(self, candidates: Candidates, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The points that any other strategy picks, with their values."""

@@ -9,6 +9,7 @@ import torch
 from scipy import stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+import dal
 from dal.features.schema import Schema
 from dal.surrogates.gp import kernel as shapes
 from dal.surrogates.gp.censoring import site
@@ -154,3 +155,11 @@ def test_an_outlier_joins_as_a_label_with_its_own_noise():
     np.testing.assert_allclose(noise[:, 0, 0], mixture.noise[:, 0], rtol=1e-3)
     latent = mixture._latent(np.r_[model.transform(labels[:20]), labels[20] + 5])
     np.testing.assert_allclose((covariance @ mixture.alpha[..., None])[..., 0], latent, atol=1e-6)
+
+
+def test_the_error_told_of_a_fully_labelled_table_is_that_on_new_rows(random):
+    rows = pd.DataFrame(random.uniform(size=(440, 4))).add_prefix("x")
+    table = rows.eval("y = sin(9 * x0 + 3 * x1) * exp(x2 - x3)")
+    model = dal.Campaign(table[:40], target="y").fit()
+    error = np.sqrt(np.mean((model.predict(rows[40:])["prediction"] - table["y"][40:]) ** 2))
+    assert 0.5 < model.scores["expected_error"] / error < 2

@@ -37,7 +37,7 @@ class NoisyImprovement:
         numeric = [k for k, own in round_.surrogates.items() if own.data.task == "regression"]
         self.draws = Draws(round_, goals.targets if goals.objectives else numeric)
         self.success = log_success_weight(
-            round_.domain, round_.measured, round_.failed, round_.seed
+            round_.domain, round_.succeeded, round_.failed, round_.seed
         )
         self.transform, self.direction = Transform(), 1
         if len(goals.objectives) == 1 and goals.sense(name := goals.targets[0]):

@@ -135,8 +135,9 @@ class Ranges:
             return spread
         groups = [np.concatenate([spread, self._towards_faces(spread[: SPREAD // 2])])]
         if len(parents := acquisition.incumbents[:PARENTS]):
+            shares = self.region.shares(self._points(parents))
             groups.append(
-                self._around(self.region.shares(self._points(parents)), NEARBY + 2 * count)
+                np.r_[self._untried_near(shares), self._around(shares, NEARBY + 2 * count)]
             )
         best = [
             own[

@@ -1,12 +1,13 @@
 """`Round`: all that one choice of rows may see."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from dal.problem.given import Given
 from dal.problem.goals import Goals, Results
+from dal.surrogates.curves import CurveModel
 from dal.surrogates.protocol import Domain, Surrogate
 
 
@@ -19,6 +20,9 @@ class Round:
         measured, pending, failed: The rows of the current campaign, which `given` tells apart.
         surrogates: By target. A target with too few labels has none.
         readings: Each target's results at the `measured` rows, with NaN where there is none.
+        curves: The models of the curves that are to be learned or fitted.
+        cheaply_measured: Rows at other fidelities, which `pending` and `failed` hold too.
+        cost: What a run of each row costs, and `allowance` what is left to spend.
     """
 
     domain: Domain
@@ -31,16 +35,24 @@ class Round:
     goals: Goals = field(default_factory=Goals)
     readings: Results = field(default_factory=dict)
     given: Given = field(default_factory=Given)
+    curves: Mapping[str, CurveModel] = field(default_factory=dict)
+    cheaply_measured: np.ndarray | None = None
+    cost: Callable[[np.ndarray], np.ndarray] = lambda x: np.ones(len(x))
+    allowance: float = np.inf
+
+    @property
+    def succeeded(self) -> np.ndarray:
+        cheap = self.cheaply_measured
+        return self.measured if cheap is None else np.concatenate([self.measured, cheap])
 
     def typical(self, most: int) -> np.ndarray:
         """An even sample of the current campaign's rows, tried or not."""
-        rows = self.domain.x[self.given.is_current(self.domain.x)] if self.given else self.domain.x
-        return rows[np.random.default_rng(self.seed).permutation(len(rows))[:most]]
+        return self.given.typical(self.domain.x, most, self.seed)
 
     @property
     def known(self) -> np.ndarray:
         """The rows that new picks keep away from."""
-        return np.concatenate([self.measured, self.pending, self.failed])
+        return np.concatenate([self.succeeded, self.pending, self.failed])
 
     @property
     def modelled_goals(self) -> Goals:
@@ -60,7 +72,7 @@ class Round:
                 rows = surrogate.outliers.open_to_doubt.rows
                 better = data.labels[rows[utilities[rows] > best]]
                 hits |= np.isin(self.readings[objective.target], better)
-        return hits & ~self.goals.breaks_a_limit(self.measured_columns)
+        return hits & ~self.goals.breaks_a_limit(self.measured_columns) if hits.any() else hits
 
     @property
     def measured_columns(self) -> dict[str, np.ndarray]:

@@ -2,7 +2,7 @@
 
 Measuring row j lowers the posterior variance at row r by cov(j, r)^2 / (var(j) + noise(j)). A
 pick's value is the mean of that over a sample of the domain, as a share of the labels' variance,
-summed over the targets.
+summed over the targets, for each unit of its cost. A curve's components count as one target.
 """
 
 import numpy as np
@@ -18,15 +18,16 @@ from dal.surrogates.protocol import Surrogate
 REFERENCE_ROWS = 600
 CANDIDATES = 1500  # of a larger pool, a sample and the most uncertain rows are weighed
 SCREENED = 20_000
+LEADING = 6  # of a curve's components
 
 
 class _Target:
     """`cross` is the covariance of the options with the reference rows, given the picks."""
 
-    def __init__(self, surrogate: Surrogate, belief: Conditioned, options: int) -> None:
+    def __init__(self, weight: float, belief: Conditioned, options: int) -> None:
         self.belief, self.options = belief, options
         self.cross = belief.covariance(belief.rows[:options], belief.rows[options:])
-        self.weight = 1 / (float(np.var(surrogate.data.labels)) or 1.0) / self.cross.shape[1]
+        self.weight = weight / self.cross.shape[1]
 
     def gains(self) -> np.ndarray:
         reduction = torch.linalg.vector_norm(self.cross, dim=1).square()
@@ -38,16 +39,23 @@ class _Target:
         self.cross.addr_(step[: self.options], step[self.options :], alpha=-1)
 
 
+def _weighted(round_: Round) -> list[tuple[Surrogate, float]]:
+    groups = [[own] for own in round_.surrogates.values()]
+    groups += [list(own.components[:LEADING]) for own in round_.curves.values()]
+    totals = [sum(float(np.var(own.data.labels)) for own in group) or 1.0 for group in groups]
+    return [(own, 1 / total) for group, total in zip(groups, totals, strict=True) for own in group]
+
+
 def _shortlist(round_: Round, size: int) -> np.ndarray:
     pool = round_.candidates
     if len(pool) <= size:
         return np.arange(len(pool))
     screened = np.random.default_rng(round_.seed).permutation(len(pool))[: max(SCREENED, size)]
     uncertainty = np.zeros(len(screened))
-    for surrogate in round_.surrogates.values():
+    for surrogate, weight in _weighted(round_):
         chunks = np.split(pool[screened], range(1024, len(screened), 1024))
         variance = torch.cat([surrogate.posterior(chunk).variance for chunk in chunks])
-        uncertainty += variance.cpu().numpy() / (np.var(surrogate.data.labels) or 1.0)
+        uncertainty += weight * variance.cpu().numpy()
     uncertainty[: size // 2] = np.inf  # half of the shortlist is random
     return screened[np.argsort(-uncertainty, kind="stable")[:size]]
 
@@ -58,11 +66,12 @@ def greedy_variance_reduction(round_: Round, count: int) -> Picks:
     options, reference = round_.candidates[shortlist], round_.typical(REFERENCE_ROWS)
     rows, underway = np.r_[options, reference], np.r_[round_.pending, round_.failed]
     targets = [
-        _Target(surrogate, Conditioned(surrogate.posterior, rows, underway, count), len(options))
-        for surrogate in round_.surrogates.values()
+        _Target(weight, Conditioned(surrogate.posterior, rows, underway, count), len(options))
+        for surrogate, weight in _weighted(round_)
     ]
-    success = log_success_weight(round_.domain, round_.measured, round_.failed, round_.seed)
-    weights = np.exp(success(options))
+    success = log_success_weight(round_.domain, round_.succeeded, round_.failed, round_.seed)
+    costs = round_.cost(options)
+    weights = np.exp(success(options)) * (costs <= round_.allowance) / costs
     picks: list[int] = []
     values = []
     for _ in progress.track(range(count), "rows picked"):

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from dal.analysis.calibration import calibrate, nearest_runs
 from dal.analysis.classes import confusion, missed_classes
+from dal.analysis.curves import curve_sentence, curve_view
 from dal.analysis.effects import Sweep, surface
 from dal.analysis.held_out import held_out
 from dal.analysis.importance import caution_on_ties, shares_of
@@ -13,6 +15,7 @@ from dal.analysis.summary import counts, goal_summary, model_summary
 from dal.campaign_state import CampaignState
 from dal.measurements.measurements import Measurements
 from dal.progress import track
+from dal.report.curves import calibration_lines
 from dal.report.explanation import Explanation, Shares, TargetView
 from dal.report.recipe import recipe_lines
 from dal.report.summary import ModelSummary, goal_lines, model_lines
@@ -110,9 +113,10 @@ def explain(state: CampaignState, *, in_full: bool = True) -> Explanation:
     ties = caution_on_ties(state.domain) if state.surrogates else []
     for view in views:
         view.cautions += ties
-    learned = [name for name in state.problem.targets if name not in goals.targets]
+    curves = state.problem.curves
+    learned = [k for k in state.problem.results if k not in (*goals.targets, *curves.measured)]
     aims = [*([str(goals)] if goals else []), *([f"learn {listed(learned)}"] if learned else [])]
-    title = ", ".join(aims)
+    title = ", ".join([*(f"fit the measured {name}" for name in curves.measured), *aims])
     explanation = Explanation(
         title=title[0].upper() + title[1:] if title[0].isalpha() else title,
         sentences=[counts(state) if state.rows.given else _row_counts(found)],
@@ -120,6 +124,12 @@ def explain(state: CampaignState, *, in_full: bool = True) -> Explanation:
         molecules=list(found.molecules),
         targets=views,
     )
+    explanation.curves = [curve_view(state, name) for name in state.curves]
+    explanation.sentences += [curve_sentence(state, name) for name in curves.names]
+    if state.misfit:
+        explanation.calibration = calibrate(state)
+        explanation.advice = calibration_lines(explanation.calibration)
+        explanation.best_rows = nearest_runs(state)[:BEST_ROWS]
     if in_full and goals and state.round().modelled_goals == goals:
         explanation.advice = recipe_lines(find_recipe(state).summary)
     if goals and len(state.rows.measured):

@@ -19,7 +19,7 @@ import torch
 
 from dal.progress import notice
 from dal.report.explanation import Shares
-from dal.surrogates.protocol import Domain, Surrogate
+from dal.surrogates.protocol import Domain
 from dal.words import listed
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -154,7 +154,7 @@ def caution_on_ties(domain: Domain) -> list[str]:
 
 
 def importance(
-    domain: Domain, surrogates: Mapping[str, Surrogate], targets: Sequence[str]
+    domain: Domain, predictors: Mapping[str, Predict], targets: Sequence[str]
 ) -> pd.DataFrame:
     """A row for each input and a column for each target: shares of the predictions' variance.
 
@@ -164,11 +164,11 @@ def importance(
     names = pd.Index(domain.schema.names, name="input")
     table = pd.DataFrame(np.nan, names, list(targets))
     for target in targets:
-        if target in surrogates:
-            shares = shares_of(surrogates[target].predict, domain, pairs=False)
+        if target in predictors:
+            shares = shares_of(predictors[target], domain, pairs=False)
             table[target] = shares.total
         else:
             notice(f"{target} has too few labels to tell which inputs matter.")
-    for caution in caution_on_ties(domain) if surrogates else []:
+    for caution in caution_on_ties(domain) if predictors else []:
         notice(caution)
     return table

@@ -36,7 +36,11 @@ def predicted_columns(
 def reasons(round_: Round, targets: Sequence[str], x: np.ndarray) -> dict[str, np.ndarray]:
     """The columns of a batch: the predictions and, with goals, the `chance` to beat the best."""
     columns = predicted_columns(round_.surrogates, targets, x)
-    return columns | ({"chance": chance_to_beat(round_, x).round(3)} if round_.goals else {})
+    return columns | (
+        {"chance": chance_to_beat(round_, round_.given.at_true_fidelity(x)).round(3)}
+        if round_.goals
+        else {}
+    )
 
 
 def with_whole_numbers(inputs: pd.DataFrame) -> pd.DataFrame:

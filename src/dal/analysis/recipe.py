@@ -67,7 +67,7 @@ def _rows_at(state: CampaignState, x: np.ndarray) -> np.ndarray | pd.DataFrame:
 def _best_row(state: CampaignState, utility: ExpectedUtility) -> tuple[np.ndarray, bool]:
     """The row as `x`, and whether it is a hit that the model cannot explain."""
     rows, round_ = state.rows, state.round()
-    untried = np.union1d(rows.untried, rows.pending)
+    untried = np.union1d(rows.untried, rows.pending[rows.given.is_current(rows.x[rows.pending])])
     free = replace(state, rows=replace(rows, untried=untried, pending=untried[:0]))
     measured = rows.x[judged_rows(state).ranked()] if len(rows.measured) else rows.x[:0]
     if state.space:  # which may have been narrowed

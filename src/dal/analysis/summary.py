@@ -5,16 +5,19 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from dal.analysis.best_rows import TRUSTED, Judged, judged_rows
+from dal.analysis.calibration import calibrate
 from dal.analysis.classes import warn_of_missed_classes
+from dal.analysis.curves import curve_sentence
 from dal.analysis.gain import expected_gain
-from dal.analysis.transfer import correlation_with_earlier
 from dal.campaign_state import CampaignState
 from dal.measurements.earlier import in_words
 from dal.measurements.measurements import Measurements
 from dal.report import summary as text
+from dal.report.curves import calibration_lines
 from dal.report.summary import Earlier, GoalSummary, MeasuredRow, ModelSummary, Outlier
 from dal.surrogates.protocol import FEWEST_LABELS, TrainingSet
 from dal.surrogates.score import halving_ratio, score
+from dal.surrogates.transfer import cheap_runs_tell_nothing, correlation_with_earlier
 
 LITTLE = 0.02  # of the way from the median reading to the best: a gain that is hardly worth a batch
 PENALTY_GAP = 100  # times the range of the other results
@@ -46,10 +49,11 @@ def model_summary(state: CampaignState, name: str, *, with_halving: bool = False
         summary = replace(summary, halving=halving_ratio(surrogate))
     if not (current := data.is_current).all():
         campaign = in_words(state.rows.given, state.domain.schema)
-        trust = correlation_with_earlier(state, name)
-        summary = replace(
-            summary, earlier=Earlier(campaign, (~current).sum(), current.sum(), trust)
-        )
+        trust = correlation_with_earlier(surrogate)
+        are_cheap = bool(state.rows.given.is_cheap(data.x[~current]).all())
+        earlier = Earlier(campaign, (~current).sum(), current.sum(), trust, are_cheap)
+        earlier = replace(earlier, given_up=cheap_runs_tell_nothing(surrogate))
+        summary = replace(summary, earlier=earlier)
     return replace(summary, penalty=_penalty(data)) if data.direction else summary
 
 
@@ -135,9 +139,10 @@ def counts(state: CampaignState) -> str:
     line = f"{len(rows.measured):,} rows are labelled, {len(rows.pending):,} pending and "
     line += f"{len(rows.failed):,} failed"
     line += "." if state.space else f"; {len(rows.untried):,} are candidates."
-    if earlier := len(state.measurements.measured) - len(rows.measured):
+    if others := len(state.measurements.measured) - len(rows.measured):
         campaign = in_words(rows.given, state.domain.schema)
-        return f"With {campaign}, {line} Earlier campaigns have {earlier:,} labelled rows."
+        whose = "Other fidelities" if others == len(rows.cheaply_measured) else "Earlier campaigns"
+        return f"With {campaign}, {line} {whose} have {others:,} labelled rows."
     return line
 
 
@@ -152,6 +157,9 @@ def describe(state: CampaignState) -> str:
             lines.append(
                 f"{name}: no model yet. It needs {FEWEST_LABELS} labels that are not all equal."
             )
+    lines += [curve_sentence(state, name) for name in state.problem.curves.names]
+    if state.misfit:
+        lines += calibration_lines(calibrate(state))
     if goals and len(state.rows.measured):
         lines += text.goal_lines(goal_summary(state))
     return "\n".join(lines)

@@ -17,15 +17,20 @@ def main(argv: list[str]) -> None:
     args = options.parsed(parser, argv)
     if args.confirm and not args.out:
         raise SettingError("--confirm writes a batch. Name its file with --out.")
+    from dal.report.curves import calibration_lines
     from dal.report.recipe import recipe_lines
     from dal.tables.writing import SUFFIXES, write_like
 
     campaign = options.open_campaign(args, SUFFIXES)
-    recipe = campaign.recipe()
-    lines = recipe_lines(recipe.summary)
+    if campaign.state.problem.curves.measured and not args.confirm:
+        found = campaign.calibration()
+        lines, table = calibration_lines(found), found.table
+    else:
+        recipe = campaign.recipe()
+        lines, table = recipe_lines(recipe.summary), recipe.table
     if args.confirm:
         lines.append(write_batch(campaign, campaign.confirm_cells(recipe, args.confirm), args))
     elif args.out:
-        write_like(recipe.table, args.out, campaign.measurements.table, replace=args.force)
+        write_like(table, args.out, campaign.measurements.table, replace=args.force)
         lines.append(f"Wrote the recipe to {args.out}.")
     print("\n".join(lines))

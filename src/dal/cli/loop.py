@@ -21,11 +21,11 @@ ABOUT = (
 )
 
 
-def _seconds(text: str) -> float:
+def _positive(text: str) -> float:
     with suppress(ValueError):
         if 0 < float(text) < math.inf:
             return float(text)
-    raise argparse.ArgumentTypeError(f"give a number of seconds above 0, not {text!r}")
+    raise argparse.ArgumentTypeError(f"give a number above 0, not {text!r}")
 
 
 def _option(text: str) -> tuple[str, Any]:
@@ -42,17 +42,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = options.command("loop", ABOUT, "FILE", EXAMPLE)
     add = parser.add_argument
     add("--command", required=True, metavar="CMD", help="with {input} for a value; no shell")
-    add(
-        "--budget",
-        required=True,
-        type=options.whole_number,
-        metavar="N",
-        help="runs in all, with those in --out",
-    )
+    add("--template", action="append", type=options.path, metavar="FILE", help="a deck to fill in")
+    add("--budget", required=True, type=_positive, metavar="N", help="runs in all, or their cost")
     add("--until", action="append", metavar="LIMIT", help='stop at a result: "yield >= 95"')
     add("--patience", type=options.whole_number, metavar="N", help="or after N runs with no gain")
     add("--jobs", default=1, type=options.whole_number, metavar="N", help="runs at once")
-    add("--timeout", type=_seconds, metavar="SECONDS", help="after which a run has failed")
+    add("--timeout", type=_positive, metavar="SECONDS", help="after which a run has failed")
     add("--executor", default="local", choices=["local", "ray", "slurm"], help="where runs go")
     add(
         "--executor-option",
@@ -88,17 +83,23 @@ def main(argv: list[str]) -> None:
     from dal.tables.writing import SUFFIXES
 
     sources = options.sources(args)
-    check_out(args.out, True, sources.paths, SUFFIXES)
+    check_out(args.out, True, [*sources.paths, *(args.template or [])], SUFFIXES)
     start_torch()
     from dal.campaign import Campaign
+    from dal.loop.decks import Decks
     from dal.loop.executors import engine
     from dal.loop.program import Program
     from dal.loop.record import log_folder
-    from dal.loop.rows import row_names
+    from dal.loop.rows import row_names, texts_of
 
     campaign = Campaign(sources, settings=sources.settings, progress=True)
     program = Program.of(args.command, row_names(campaign.state), args.timeout)
     logs, chosen = log_folder(args.out), dict(args.executor_option)
+    if args.template:
+        decks = Decks.read(args.template, program.names, logs)
+        for name in decks.used:
+            decks.check(name, texts_of(campaign.state, name))
+        program = program.with_decks(decks)
     with (
         engine(args.executor, program, args.jobs, chosen, logs) as (function, threads),
         _ending_as_by_ctrl_c(),

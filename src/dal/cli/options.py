@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from dal.problem.campaign_file import Sources
 
 _PER_FILE = ("encoding", "decimal")  # repeated flags, which are kept as one text with commas
+_MORE = "For odd files and columns (see docs/commands.md):"
+_RARE = ("task", "categorical", "text_model", "smiles", "pending")
 
 
 def command(
@@ -37,8 +39,9 @@ def path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def add_flags(parser: argparse.ArgumentParser, *groups: str) -> None:
-    """Add the flags that `DatasetSettings` declares in these groups."""
+def add_flags(parser: argparse.ArgumentParser, *groups: str, brief: bool = False) -> None:
+    """Add the flags that `DatasetSettings` declares in these groups. A `brief` help only names
+    those that a message asks for when they are needed."""
     defaults = DatasetSettings()
     for key, flag in FLAGS.items():
         if flag.group not in groups:
@@ -46,9 +49,11 @@ def add_flags(parser: argparse.ArgumentParser, *groups: str) -> None:
         repeats = key in ("target", *_PER_FILE) or isinstance(getattr(defaults, key), list)
         options: dict[str, Any] = {"dest": key, "action": "append" if repeats else "store"}
         options |= {"type": int if key == "header" else str, "choices": flag.choices or None}
-        parser.add_argument(
-            f"--{flag.name or key}", metavar=flag.metavar, help=flag.help, **options
-        )
+        name, is_brief = f"--{flag.name or key}", brief and (flag.group == "files" or key in _RARE)
+        text = argparse.SUPPRESS if is_brief else flag.help
+        parser.add_argument(name, metavar=flag.metavar, help=text, **options)
+        if is_brief:
+            parser.epilog = f"{parser.epilog or _MORE} {name}"
         if key.endswith("ize"):
             parser.add_argument(f"--{key[:-2]}se", help=argparse.SUPPRESS, **options)
 
@@ -56,7 +61,7 @@ def add_flags(parser: argparse.ArgumentParser, *groups: str) -> None:
 def add_campaign(parser: argparse.ArgumentParser, *, goals: bool = True) -> None:
     add = parser.add_argument
     add("tables", nargs="+", metavar="FILE", help="a table or YAML, batches, then key=value")
-    add_flags(parser, "columns", "files", *["goals", "bench"] * goals)
+    add_flags(parser, "columns", "files", *["goals", "bench"] * goals, brief=goals)
     add("--seed", type=int, metavar="N", help="fixes all that is random")
     add("--device", help="auto (the default), cpu, cuda, cuda:N or mps")
 

@@ -23,7 +23,7 @@ def main(argv: list[str]) -> None:
 
     model = load(args.model)
     settings = options.stated(args, DatasetSettings(**model.reading))
-    targets = list(model.targets)
+    targets = [*model.targets, *model.curves]
     check_out(args.out, args.force, [args.table], SUFFIXES, targets=targets, settings=settings)
     table = Table.read(args.table, settings, model.schema.names)
     predicted = model.predict_inputs(read_inputs(table, model.schema, settings))

@@ -23,11 +23,17 @@ def _count(text: str) -> int | None:
 def write_batch(campaign: "Campaign", batch: "pd.DataFrame", args: argparse.Namespace) -> str:
     """Write it to `--out`, and return the sentence that says what to do with it."""
     from dal.problem.campaign_file import is_listed
+    from dal.tables.curves import numbered_points
     from dal.tables.writing import write_like
 
     known = campaign.measurements
     write_like(batch, args.out, known.table, replace=args.force, to_fill=known.to_fill)
-    line = f"Wrote {len(batch):,} rows to {args.out}. Fill in {quoted_list(known.to_fill)} there"
+    curves = known.stated_curves
+    points = {name for own in known.curves.values() for name in own}
+    named = [*(name for name in known.to_fill if name not in points), *curves.names]
+    line = f"Wrote {len(batch):,} rows to {args.out}. Fill in {quoted_list(named)} there"
+    for name in curves.names if not points else ():
+        line += f", in columns that you name {', '.join(numbered_points(name, 2))} and so on"
     if is_listed(args.out, options.path(args.tables[0])):
         return f"{line}. {args.tables[0]} will then read that file."
     return f"{line}, and give that file after the others next time."

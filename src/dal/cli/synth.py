@@ -45,6 +45,8 @@ def main(argv: list[str]) -> None:
     from dal.tutor.identifiers import Disclosure
     from dal.tutor.sharing import AUDITED, synthesise
 
+    if campaign.state.problem.curves:
+        raise SettingError("dal synth takes one column as its target, and no curve.")
     known, settings, (name,) = campaign.measurements, campaign.state.settings, campaign.targets
     if known.table is None:
         raise SettingError("dal synth needs a table of real rows, and not a search space.")

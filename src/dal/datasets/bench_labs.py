@@ -172,6 +172,57 @@ class Phases(Lab):
         return {"maximize": "y", "require": "phase == 'crystal'"}
 
 
+class Fidelity(Lab):
+    """A rough run costs a tenth, reads too high, and correlates by 0.9 with the truth."""
+
+    @property
+    def inputs(self) -> list[str]:
+        return [*super().inputs, "mesh"]
+
+    def random_rows(self, count: int, random: np.random.Generator) -> pd.DataFrame:
+        return super().random_rows(count, random).assign(mesh="fine")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        both = [self.sample.assign(hours=1.0), self.sample.assign(mesh="rough", hours=0.1)]
+        return pd.concat(both, ignore_index=True)
+
+    @property
+    def space(self) -> tuple[Any, ...]:
+        inputs, constraints = super().space
+        hours = {"hours": '0.1 + 0.9 * count(mesh == "fine")'}
+        return inputs | {"mesh": ["rough", "fine"]}, constraints, hours
+
+    def counted(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[rows["mesh"] == "fine"]
+
+    def measure(self, rows: pd.DataFrame, turn: int) -> pd.DataFrame:
+        readings = super().measure(rows, turn)
+        bias = (10 + 4.8 * self._latent(rows)[1]) * (rows["mesh"] == "rough").to_numpy()
+        return readings.assign(y=readings["y"] + bias)
+
+    @cached_property
+    def keywords(self) -> dict[str, Any]:
+        return {"maximize": "y", "fidelity": {"mesh": "fine"}, "run_cost": "hours"}
+
+
+class Peaked(Lab):
+    """A run gives a curve, whose peak is the result."""
+
+    result = 'max("p_*")'
+
+    def truth(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return (found := super().truth(rows)).assign(**{self.result: found["y"]})
+
+    def as_reported(self, rows: pd.DataFrame, results: pd.DataFrame, turn: int) -> pd.DataFrame:
+        gaps = np.arange(12) - (6 + 2 * self._latent(rows)[1, :, None]).round().clip(0, 11)
+        return pd.DataFrame(results[["y"]].to_numpy() - gaps**2).add_prefix("p_")
+
+    @cached_property
+    def keywords(self) -> dict[str, Any]:
+        return {"maximize": self.result}
+
+
 FEATURES: dict[str, type[Lab]] = {
     "none": Lab,
     "earlier": Earlier,
@@ -183,6 +234,8 @@ FEATURES: dict[str, type[Lab]] = {
     "known noise": KnownNoise,
     "descriptors": Described,
     "phases": Phases,
+    "fidelity": Fidelity,
+    "curve": Peaked,
 }
 
 

@@ -81,6 +81,8 @@ KINDS: dict[str, dict[str, Any]] = {
     "known_noise": _ORDINARY | {"feature": "known noise", "noise": "none"},
     "descriptors": _ORDINARY | {"feature": "descriptors", "categories": 1},
     "phases": _ORDINARY | {"feature": "phases"},
+    "fidelity": _ORDINARY | {"feature": "fidelity"},
+    "curve": _ORDINARY | {"feature": "curve"},
 }
 BASIC = tuple(KINDS)[:4]
 HELD_OUT = tuple(KINDS)[13:]  # no default was tuned on these
@@ -105,6 +107,8 @@ class _Smooth:
 
 class Lab:
     """One lab. Its main result is `y`, and a goal that needs a second result has `z`."""
+
+    result = "y"  # as the goals name it
 
     def __init__(self, kind: str, seed: int) -> None:
         self.seed = derive(kind, seed)
@@ -145,6 +149,10 @@ class Lab:
     def earlier(self) -> list[pd.DataFrame]:
         """The files that exist before the campaign starts."""
         return []
+
+    def counted(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Those of the rows whose results are true ones."""
+        return rows
 
     def as_reported(self, rows: pd.DataFrame, results: pd.DataFrame, turn: int) -> pd.DataFrame:
         """The cells that the lab fills in for these readings."""

@@ -15,7 +15,7 @@ from dal.active.strategies import Strategy
 from dal.analysis.summary import goal_summary
 from dal.campaign import Campaign
 from dal.datasets.bench_labs import draw_lab
-from dal.datasets.labs import HELD_OUT, LEVELS, Lab
+from dal.datasets.labs import HELD_OUT, Lab
 from dal.experiments.study import Study, each_repeat
 from dal.problem.space import SearchSpace
 from dal.seeds import derive
@@ -41,7 +41,7 @@ def _quietly() -> Iterator[None]:
 
 def _near_copies(lab: Lab, batch: pd.DataFrame) -> int:
     """The rows that lie within `NEAR` of another in their batch."""
-    levels = np.searchsorted(LEVELS, batch[lab.categories].to_numpy(str))
+    levels = batch[lab.inputs].drop(columns=lab.numbers).apply(lambda own: own.factorize()[0])
     points = np.c_[np.nan_to_num(batch[lab.numbers].to_numpy(float)) / lab.spans, levels]
     return int(((cdist(points, points, "chebyshev") < NEAR).sum(1) > 1).sum())
 
@@ -53,6 +53,7 @@ def _check_batch(
     ours, theirs = lab.utilities(batch), lab.utilities(before)
     wins = np.isfinite(ours).all(1) & np.all(np.any(ours[:, None] > theirs, axis=2), axis=1)
     has_chance = batch["chance"].notna().to_numpy()
+    readings = readings.rename(columns={"y": lab.result})
     targets = readings.columns.intersection(lab.problem.targets, sort=False)
     centres, half_widths = (
         np.c_[*(batch.get(f"{word}_{name}", batch.get(word)) for name in targets)].astype(float)
@@ -74,11 +75,11 @@ def _check_batch(
 def _check_summary(lab: Lab, campaign: Campaign, mistyped: list[float]) -> Line:
     """The numbers that `describe` prints, beside the truth."""
     line: Line = {}
-    if surrogate := campaign.surrogates.get("y"):
+    if surrogate := campaign.surrogates.get(lab.result):
         rows = lab.table.iloc[:SCORED_ROWS].assign(**lab.keywords.get("given", {}))
         misses = campaign.predict(rows).filter(regex="^prediction(_y)?$").iloc[:, 0].to_numpy()
         misses = (misses - lab.measure(rows, -1)["y"]).dropna()
-        line["error_told"] = float(campaign.score()["error"]["y"])
+        line["error_told"] = float(campaign.score()["error"][lab.result])
         line["error_true"] = float(np.sqrt(np.mean(misses**2)))
         named = np.isin(surrogate.data.labels[surrogate.outliers.rows], mistyped)
         line |= {
@@ -111,7 +112,7 @@ def _check_recipe(lab: Lab, campaign: Campaign) -> Line:
         return {}
     recipe = campaign.recipe()
     row, summary = recipe.table[lab.inputs], recipe.summary
-    (own,), (centre, half_width) = lab.utilities(row), summary.estimates["y"]
+    (own,), (centre, half_width) = lab.utilities(row), summary.estimates[lab.result]
     line = {"recipe_regret": lab.regret(row), "next_step": summary.step}
     line["recipe_covered"] = float(abs(lab.measure(row, -2)["y"][0] - centre) <= half_width)
     ends = [
@@ -155,7 +156,7 @@ def play(
             awaited = filled[::2].copy()
             filled.iloc[::2, -1] = None
         campaign.add(filled)
-        measured = pd.concat([measured, batch[inputs]])
+        measured = pd.concat([measured, lab.counted(batch[inputs])])
         if turn:
             best = campaign.best(1)
             line |= {"round": turn, "n_train": len(measured), "regret": lab.regret(best[inputs])}

@@ -59,6 +59,8 @@ def run(settings: RunSettings, out: Path, *, typed: Sequence[str] = (), worker: 
     for variant in variants.values():
         for strategy in variant.strategies:
             strategy_of(variant, strategy)
+        if variant.dataset.run_cost or variant.dataset.fidelity:
+            raise SettingError("A replay takes no run costs. See experiment=labs, or dal loop.")
         candidates(variant.sampler)
         check_surrogate(variant)
         if variant.model.module:

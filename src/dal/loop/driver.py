@@ -1,12 +1,13 @@
 """The loop of Bayesian optimisation or active learning: suggest, run and learn, up to a budget."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -25,12 +26,14 @@ from dal.loop.rows import Line, from_space, from_table, with_outputs
 from dal.loop.stopping import Stopping
 from dal.measurements.measurements import Measurements
 from dal.nets.device import neutral_torch
+from dal.tables.curves import numbered_points
 from dal.tables.sheet import fold
 from dal.tables.table import declares_classes
 
 FIRST_RUNS = 6  # if so many fail before any succeeds, the loop stops
 PAUSES = (0.5, 5.0)  # seconds before each further attempt at a run that was lost
 MOST_AT_ONCE = 10_000
+ROUNDING = 1e-9  # of a budget, since ten costs of 0.1 do not add up to 1
 SHOWN_LOG = 1500  # characters
 
 
@@ -55,6 +58,7 @@ class _Run:
     row: Row
     entry: Entry
     losses: list[BaseException]
+    cost: float
     reading: Reading | None = None
 
 
@@ -62,6 +66,8 @@ def _best_so_far(state: CampaignState) -> str:
     """A note on the best results as measured, since the model's estimate would cost a fit."""
     goals, known = state.problem.goals, state.measurements
     notes, results = [], state.goal_columns.iloc[state.rows.measured]
+    if len(misfits := state.misfits):
+        notes.append(f"least misfit {misfits.min():.3g}")
     for objective in goals.objectives:
         values = goals.values(objective.target, results)[goals.feasible(results)]
         values = values[~np.isnan(values)]
@@ -83,7 +89,12 @@ def _targets(state: CampaignState, known: Measurements) -> Targets:
             or (task == "classification" and known.results[name].count())
         )
     ]
-    return Targets(list(state.problem.targets), classes, goals)
+    stated, measured = state.problem.curves, state.setup.measured_curve
+    curves = {name: list(known.curves.get(name, ())) for name in stated.names}
+    for name in stated.measured:
+        if measured is not None and not curves[name] and measured.index.dtype.kind in "iu":
+            curves[name] = numbered_points(name, len(measured))
+    return Targets([k for k in state.problem.targets if k not in stated], classes, goals, curves)
 
 
 class _Loop:
@@ -103,19 +114,34 @@ class _Loop:
         self.any_done = any(line.get("status") == "done" for line in record.lines)
         self.obstacle: Exception | None = None
         self.stopping = False
+        self.first = len(state.measurements.files)  # the record's position among the sources
 
-    def _choose(self, count: int) -> list[tuple[Any, tuple[Row, Line]]]:
+    @property
+    def spent(self) -> float:
+        """The runs that the record holds, or what they cost."""
+        if not self.state.problem.run_cost:
+            return self.record.spent
+        known = self.record.known
+        rows = np.r_[known.measured, known.failed]
+        return float(
+            self.state.cost(self.state.rows.x[rows[known.sources[rows] >= self.first]]).sum()
+        )
+
+    def _choose(self, count: int, allowance: float) -> list[tuple[Any, tuple[Row, Line], float]]:
+        """Picks with their costs."""
         known, space = self.record.known, self.state.space
         if picks := [run.pick for run in self.running]:
             under_way = pd.concat(picks) if space else np.array(picks)
             known = known.with_pending(under_way)
         with progress.shown(False), neutral_torch():
             self.state = self.state.with_measurements(known).fitted()
-            rows = self.state.next_batch(count).rows
+            rows, x, _ = replace(self.state, allowance=allowance).next_batch(count)
         if space and isinstance(rows, pd.DataFrame):
             picks = [rows.iloc[[index]] for index in range(len(rows))]
-            return list(zip(picks, from_space(space, rows, list(known.results)), strict=True))
-        return list(zip(rows, from_table(known, rows), strict=True))
+            forms = from_space(space, rows, known.result_columns)
+        else:
+            picks, forms = list(rows), from_table(known, rows)
+        return list(zip(picks, forms, self.state.cost(x), strict=True))
 
     def _start(self, run: _Run) -> None:
         try:
@@ -135,7 +161,8 @@ class _Loop:
             reading = self.targets.read(future.result())
             if not (reading.fault and self.stopping):
                 status = {"status": "failed" if reading.fault else "done"}
-                line = run.entry.line | reading.labels | status
+                planned = {k: own for k, own in run.entry.line.items() if k != "status"}
+                line = planned | reading.labels | status
                 run.entry.line = with_outputs(line, run.row, reading.outputs)
                 verdict = f"failed: {reading.fault}" if reading.fault else "done"
                 self.record.keep(run.entry, f"row: {run.row}\n{verdict}\n{reading.log}")
@@ -187,36 +214,43 @@ class _Loop:
     def _may_start(self) -> bool:
         return not self.obstacle and (self.any_done or len(self.failures) < FIRST_RUNS)
 
-    def _start_some(self, count: int) -> None:
+    def _start_some(self, count: int, allowance: float) -> None:
         try:
-            for pick, (row, line) in self._choose(count):
-                if self._may_start:
-                    self._start(_Run(pick, row, self.record.reserve(line), []))
+            picks = self._choose(count, allowance)
+            if picks[0][2] > allowance:
+                raise UsedUpError(
+                    "What is left of the budget pays for no run that is worth making."
+                )
+            for pick, (row, line), cost in picks:
+                if self._may_start and cost <= allowance:
+                    allowance -= cost
+                    self._start(_Run(pick, row, self.record.reserve(line), [], cost))
                 self._collect(wait=False)
         except (DalError, OSError) as error:
             self.obstacle = error
 
-    def spend(self, budget: int, batch: int, stopping: Stopping) -> None:
-        """Keep `batch` runs under way, until the record has `budget` or something is in the way.
+    def spend(self, budget: float, batch: int, stopping: Stopping) -> None:
+        """Keep `batch` runs under way, until `budget` is spent or something is in the way.
 
         Rows that share a value are started together, once all earlier ones have ended.
         """
-        shown = 0
-        with progress.task("runs", budget) as advance:
+        shown, has_costs = 0, bool(self.state.problem.run_cost)
+        with progress.task("cost" if has_costs else "runs", math.ceil(budget)) as advance:
             while True:
-                spent = min(budget, self.record.spent)
                 self.state = self.state.with_measurements(self.record.known)
-                advance(spent - shown, _best_so_far(self.state))
-                shown, room = spent, min(batch, budget - spent) - len(self.running)
+                spent = min(budget, self.spent)
+                advance(int(spent) - shown, _best_so_far(self.state))
+                shown, left = int(spent), budget - spent - sum(run.cost for run in self.running)
+                room = min(batch - len(self.running), batch if has_costs else int(left))
                 if (
                     stopping
                     and not self.obstacle
-                    and (reason := stopping.reason(self.state, spent))
+                    and (reason := stopping.reason(self.state, self.record.spent))
                 ):
                     self.obstacle = UsedUpError(reason)
                 waits = self.running and self.state.problem.shared
-                if room > 0 and self._may_start and not waits:
-                    self._start_some(room)
+                if room > 0 and left > ROUNDING * budget and self._may_start and not waits:
+                    self._start_some(room, left + ROUNDING * budget)
                 elif self.running:
                     self._collect(wait=True)
                 else:
@@ -252,11 +286,13 @@ def _cause(error: BaseException) -> str:
 def _as_table(lines: list[Line], known: Measurements) -> pd.DataFrame:
     """The runs as a data frame, in which numbers that a file holds as text are numbers again."""
     if not lines:
-        return pd.DataFrame(columns=[*known.inputs, *known.results, "status"])
+        return pd.DataFrame(columns=[*known.inputs, *known.result_columns, "status"])
     table = pd.DataFrame(lines)
     values = pd.concat([known.inputs, known.results], axis=1).select_dtypes("number")
     outputs = table.columns[list(map(fold, table)).index("status") + 1 :]
-    for name in table.columns.intersection([*values, "row", *outputs]):
+    for name in table.columns.intersection(
+        [*values, *(k for own in known.curves.values() for k in own), "row", *outputs]
+    ):
         if table[name].dtype.kind not in "iufb":
             with suppress(ValueError):
                 table[name] = pd.to_numeric(table[name].map(_with_point))
@@ -272,7 +308,7 @@ def run_loop(
     function: Function,
     *,
     keep: Callable[[Measurements], None],
-    budget: int,
+    budget: float,
     batch: int = 1,
     executor: Executor | None = None,
     out: str | PathLike[str] | None = None,
@@ -287,8 +323,11 @@ def run_loop(
     `Row`, which has the user's spelling, in place of a plain dict.
     """
     for name, value in {"budget": budget, "batch": batch}.items():
-        if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-            raise SettingError(f"{name} must be a whole number from 1, not {value!r}.")
+        is_cost = name == "budget" and state.problem.run_cost
+        is_number = isinstance(value, Real) and not isinstance(value, bool) and 0 < value < math.inf
+        if not (is_number and (is_cost or value % 1 == 0)):
+            kind = "a number above 0" if is_cost else "a whole number from 1"
+            raise SettingError(f"{name} must be {kind}, not {value!r}.")
     if min(batch, budget) > MOST_AT_ONCE:
         raise SettingError(
             f"At most {MOST_AT_ONCE:,} runs can be under way at once. Ask for fewer."

@@ -6,9 +6,11 @@ import re
 import reprlib
 import traceback
 from collections.abc import Callable, Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from dal.errors import DalError
+from dal.tables.curves import MOST_POINTS, list_name, numbered_points, points_of
 from dal.words import BOUND
 
 LARGEST_RESULT = 1e30  # a table with a larger number is refused
@@ -50,11 +52,15 @@ class Reading(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """The `names` of a campaign's targets. `classes` take words, and `goals` never can."""
+    """The `names` of a campaign's targets. `classes` take words, and `goals` never can.
+
+    `curves` has the names of each curve's points. Where none are known yet, the first run says.
+    """
 
     names: Sequence[str]
     classes: Collection[str]
     goals: Collection[str]
+    curves: Mapping[str, list[str]] = MappingProxyType({})
 
     def read(self, outcome: Outcome) -> Reading:
         """Split what a run returned into labels and other outputs. None leaves a target out."""
@@ -65,16 +71,36 @@ class Targets(NamedTuple):
         outputs = {str(key): own for key, own in dict(value).items()} if named else {}
         log = log or f"returned: {_as_json(outputs if named else value)}\n"
         try:
-            if not named and len(self.names) > 1:
-                raise ValueError(f"it gave one value, where each of {self.names} needs its own")
+            if not named and len(results := [*self.names, *self.curves]) > 1:
+                raise ValueError(f"it gave one value, where each of {results} needs its own")
             keys = {name: _key(name, outputs) for name in self.names} if named else {}
             given = {name: outputs.pop(keys[name]) if named else value for name in self.names}
             labels = {n: self._label(n, own) for n, own in given.items() if own is not None}
-            if not labels:
+            for name in self.curves:
+                labels |= self._curve(name, _take_curve(name, outputs) if named else value)
+            if all(own is None for own in labels.values()):
                 raise ValueError("it left every target empty")
         except ValueError as error:
             return Reading({}, _as_cells(outputs), str(error), log)
         return Reading(labels, _as_cells(outputs), None, log)
+
+    def _curve(self, name: str, values: Any) -> dict[str, float | None]:
+        """Its points' labels, from a list or by their names. None and NaN are gaps."""
+        points, values = self.curves[name], getattr(values, "tolist", lambda: values)()
+        if not isinstance(values, list | tuple | dict) or not 1 < len(values) <= MOST_POINTS:
+            raise ValueError(
+                f"its {name} is {reprlib.repr(values)}, no list of 2 to {MOST_POINTS:,} numbers"
+            )
+        if points and len(values) != len(points):
+            raise ValueError(f"its {name} has {len(values):,} points, and not {len(points):,}")
+        if not isinstance(values, dict):
+            values = dict(zip(points or numbered_points(name, len(values)), values, strict=True))
+        labels = {
+            k: None if own is None or own != own else self._label(k, own)
+            for k, own in values.items()
+        }
+        points[:] = labels
+        return labels
 
     def _label(self, target: str, value: Any) -> Any:
         if target in self.classes and isinstance(value, str) and value.strip():
@@ -90,6 +116,12 @@ class Targets(NamedTuple):
         if not abs(number) <= LARGEST_RESULT:
             raise ValueError(f"its {target!r} is {number:g}, which is no measurement")
         return int(number) if target in self.classes and number.is_integer() else number
+
+
+def _take_curve(name: str, outputs: dict[str, Any]) -> Any:
+    if len(points := points_of(name, outputs)) > 1:
+        return {point: outputs.pop(point) for point in points}
+    return outputs.pop(name if name in outputs else _key(list_name(name), outputs))
 
 
 def _key(target: str, keys: Collection[str]) -> str:

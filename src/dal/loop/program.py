@@ -1,6 +1,7 @@
 """The user's program as a function of a row. There is no shell, so a value stays one argument."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -11,13 +12,15 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from dal.errors import SettingError, hint
+from dal.loop.decks import Decks
 from dal.loop.outcome import ExecutorError, Outcome
 from dal.loop.process import KEPT_BYTES, Process
+from dal.progress import notice
 
 LOGGED = 1 << 20  # characters of the end of each output, beside the last line
 POLL_SECONDS = 0.05
@@ -48,13 +51,15 @@ class Row(dict[str, Any]):
 class Program:
     """A command line to fill in and run.
 
-    In `words`, a number between two NULs marks the place for that one of `names`.
+    In `words`, a number between two NULs marks the place for that one of `names`. With `decks`,
+    each run has a folder of its own, and otherwise all run in `folder`.
     """
 
     words: tuple[str, ...]
     names: tuple[str, ...]
     folder: Path
     timeout: float | None = None
+    decks: Decks | None = None
 
     @classmethod
     def of(cls, command: str, names: Sequence[str], timeout: float | None = None) -> "Program":
@@ -92,8 +97,23 @@ class Program:
             )
         return cls(words, tuple(names), Path.cwd(), timeout)
 
+    def with_decks(self, decks: Decks) -> "Program":
+        words = decks.anchored(self.words, self.folder)
+        for word in words[1:]:
+            is_copied = word in (path.name for path in decks.templates)
+            if not (is_copied or "\0" in word or Path(word).is_absolute()) and os.path.isfile(word):  # noqa: PTH113 (a word may be too long for a path)
+                notice(
+                    f"Each run has a folder of its own, where there is no {word}. If the program "
+                    "reads that file, give its whole path, or add it as a --template."
+                )
+        if not (decks.used or _MARK.search(" ".join(words))):
+            notice(f"No template has a place for an input, such as {{{self.names[0]}}}.")
+        return replace(self, words=words, decks=decks)
+
     def check_exists(self) -> None:
         name = self.words[0]
+        if self.decks and name in (f"./{path.name}" for path in self.decks.templates):
+            return
         if not _MARK.search(name) and not shutil.which(name):
             cure = "Check its name, or give its path."
             if Path(name).is_file():
@@ -118,7 +138,8 @@ class Program:
         """Run it until it ends, times out, or `stop` is set."""
         arguments = self.arguments(row)
         try:
-            process = Process(arguments, self.folder, f"{row.as_json()}\n".encode())
+            folder = self.decks.written(row.words) if self.decks else self.folder
+            process = Process(arguments, folder, f"{row.as_json()}\n".encode())
         except (OSError, ValueError) as error:
             raise ExecutorError(f"the program could not be started: {error}") from error
         try:
@@ -127,7 +148,7 @@ class Program:
             process.end()
         printed = process.out.text().strip()
         start = max(printed.rfind("\n"), printed.rfind("\r")) + 1
-        log = (
+        log = f"folder: {folder}\n" * bool(self.decks) + (
             f"command: {shlex.join(arguments)}\nstandard output:\n{_end(printed[:start])}"
             f"{printed[start:]}\nstandard error:\n{_end(process.errors.text())}"
         )
@@ -164,7 +185,7 @@ def _end(text: str) -> str:
 def _read(last_line: str, log: str) -> Outcome:
     last = last_line.strip().removeprefix("\ufeff")
     try:
-        return Outcome(json.loads(last) if last.startswith("{") else float(last), None, log)
+        return Outcome(json.loads(last) if last.startswith(("{", "[")) else float(last), None, log)
     except (ValueError, RecursionError):
         fault = f"its last line, {last[:100]!r}, is neither a number nor a JSON object"
         return Outcome(None, fault if last else "it printed nothing", log)

@@ -1,6 +1,7 @@
 """A suggested row in its three forms: values for a function, words for a command, and a line."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +12,7 @@ from dal.campaign_state import CampaignState
 from dal.loop.program import Row
 from dal.measurements.measurements import Measurements
 from dal.problem.space import SearchSpace
-from dal.problem.space_inputs import Choice
+from dal.problem.space_inputs import Choice, Levels
 from dal.tables.cells import shown
 from dal.tables.ours import beside
 from dal.tables.sheet import fold
@@ -26,6 +27,16 @@ def row_names(state: CampaignState) -> list[str]:
     if state.space:
         return state.space.names
     return list(from_table(state.measurements, np.arange(1))[0][0])
+
+
+def texts_of(state: CampaignState, name: str) -> Iterable[str]:
+    """Every text that a row may have for this key."""
+    if space := state.space:
+        own = space.inputs[space.names.index(name)]
+        return own.texts if isinstance(own, Levels) else []
+    known = state.measurements
+    assert known.table
+    return shown(known.table.cells(name).iloc[known.candidates]).dropna().str.strip().unique()
 
 
 def from_space(
@@ -47,7 +58,7 @@ def from_table(known: Measurements, positions: np.ndarray) -> list[tuple[Row, Li
     sheet = known.table.sheet.cells
     cells = known.batch(positions, {}).drop(columns="rank")
     values, words = {}, {}
-    for column, typed in known.typed(cells).drop(columns=["row", *known.results]).items():
+    for column, typed in known.typed(cells).drop(columns=["row", *known.result_columns]).items():
         name = column if column in sheet else column.removesuffix(" (table)")
         text = shown(cells[column]).str.strip().where(typed.notna())
         if typed.dtype.kind in "fi":

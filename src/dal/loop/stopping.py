@@ -12,6 +12,8 @@ from dal.problem.goals import Goals
 from dal.problem.problem import Problem
 from dal.settings import DatasetSettings
 
+MISFIT = "misfit"
+
 
 @dataclass(frozen=True)
 class Stopping:
@@ -28,7 +30,7 @@ class Stopping:
             raise SettingError(f"patience must be a whole number from 1, not {patience!r}.")
         if patience and not state.problem.goals.objectives:
             raise SettingError("--patience needs a goal to gain in, such as --minimize COLUMN.")
-        results = state.problem.targets
+        results = [*state.problem.targets, *[MISFIT] * len(state.problem.curves.measured)]
         numbers = [own.name for own in state.domain.schema.columns if own.ordered]
         columns = dict.fromkeys([*numbers, *state.domain.computed], True) | dict.fromkeys(
             results, False
@@ -50,6 +52,8 @@ class Stopping:
         rows = rows[np.lexsort([known.lines[rows], known.sources[rows]])]
         names = [*goals.inputs, *self.until.inputs]
         results = self.until.with_tests(goals.with_tests(known.results))
+        if state.problem.curves.measured:
+            results = results.assign(**{MISFIT: state.misfits})
         columns = results.iloc[rows].assign(**state.domain.known(names, state.rows.x[rows]))
         in_spec = goals.feasible(columns) if goals else np.ones(len(rows), dtype=bool)
         if self.until and (met := in_spec & self.until.feasible(columns)).any():

@@ -72,8 +72,12 @@ def find_given(
 ) -> Given:
     """As stated or, with no flag, as the rows show. All three kinds of rows are `x`."""
     values: dict[int, float] = {}
+    fidelity = None
     for at, column in enumerate(schema.columns):
-        if column.name in problem.given:
+        if column.name in problem.fidelity:
+            text, fidelity = problem.fidelity[column.name], at
+            values[at] = _stated_value(column, text, candidates[:, at], mixed[:, at])
+        elif column.name in problem.given:
             text = problem.given[column.name]
             values[at] = _stated_value(column, text, candidates[:, at], mixed[:, at])
         elif not problem.given and _is_given(
@@ -81,7 +85,7 @@ def find_given(
         ):
             values[at] = float(candidates[0, at])
     ordered = tuple(schema.columns[at].ordered for at in values)
-    return Given(tuple(values), tuple(values.values()), ordered)
+    return Given(tuple(values), tuple(values.values()), ordered, fidelity)
 
 
 def in_words(given: Given, schema: Schema) -> str:

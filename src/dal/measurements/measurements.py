@@ -15,8 +15,11 @@ from dal.features.schema import Schema
 from dal.features.smiles import read_smiles
 from dal.features.texts import in_words, model_named
 from dal.measurements.batches import Lines, locate, row_keys
+from dal.measurements.curves import Points, folded
+from dal.measurements.curves import joined as joined_points
 from dal.measurements.placing import NEW, is_same_run, other_cells, place_lines
 from dal.measurements.scales import Scales
+from dal.problem.curves import Curves
 from dal.progress import notice
 from dal.settings import DatasetSettings
 from dal.tables.cells import TEXT, Spelling, as_text, parse, shown
@@ -68,7 +71,8 @@ class Measurements:
         sheets: The sources' cells.
         scales: Which results the sources gave as percentages.
         numeric: The positions among `results` of those that must be numbers.
-        noise: As in `Problem`.
+        noise, stated_curves: As in `Problem`.
+        curves: The points of each curve, whose column among `results` holds only its mean.
     """
 
     table: Table | None
@@ -87,6 +91,8 @@ class Measurements:
     numeric: frozenset[int]
     noise: Mapping[str, str]
     settings: DatasetSettings
+    stated_curves: Curves
+    curves: Points
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -94,9 +100,15 @@ class Measurements:
         return tuple(sheet.where for sheet in self.sheets)
 
     @property
+    def result_columns(self) -> list[str]:
+        """The results as a file has them: each curve as its points, once those are known."""
+        points = [name for own in self.curves.values() for name in own]
+        return [*(name for name in self.results if name not in self.stated_curves), *points]
+
+    @property
     def to_fill(self) -> list[str]:
         """The columns that a batch leaves for the user: the results, and their known errors."""
-        return [*self.results, *error_columns(self.noise)]
+        return [*self.result_columns, *error_columns(self.noise)]
 
     @cached_property
     def _has_result(self) -> np.ndarray:
@@ -172,7 +184,12 @@ class Measurements:
             cells = self.table.sheet.cells.iloc[rows].drop(columns=stale)
             ours["row"] = np.asarray(rows)
         spelt = {fold(name): name for name in cells}
-        cells = cells.assign(**{spelt.get(fold(name), name): np.nan for name in self.to_fill})
+        cells = cells.drop(columns=[name for name in cells if name in self.stated_curves])
+        empty = pd.DataFrame(np.nan, cells.index, [spelt.get(fold(k), k) for k in self.to_fill])
+        order = cells.columns.append(empty.columns).unique()
+        cells = pd.concat([cells.drop(columns=empty.columns, errors="ignore"), empty], axis=1)[
+            order
+        ]
         return beside(cells, {**ours, "rank": np.arange(len(cells)) + 1, **added})
 
     def typed(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -289,7 +306,7 @@ class Measurements:
         return places, copies
 
     def _joined(self, source: Source) -> "Measurements":
-        table = self._read_later(source)
+        table, points = folded(self._read_later(source), self.stated_curves)
         held = [name for name in self.results if table.sheet.has(users_name(table.sheet, name))]
         if not held:
             table.sheet.column(self.results.columns[0])
@@ -316,12 +333,15 @@ class Measurements:
 
         results, qualifiers = joined.results.copy(), joined.qualifiers.copy()
         qualified = read_qualifiers(table, given, self.noise)
-        news = new.copy()
-        for position, (_, column) in enumerate(given.items()):
+        news, curves = new.copy(), dict(self.curves)
+        for position, (name, column) in enumerate(given.items()):
             fills = column.notna().to_numpy() & results.iloc[places, position].isna().to_numpy()
             results.iloc[places[fills], position] = column[fills].array
             qualifiers[places[fills], position] = qualified[fills, position]
             news |= fills
+            if name in points:
+                runs = points[name][fills].set_axis(places[fills])
+                curves[name] = joined_points(curves.get(name), runs, name, table.sheet.where)
         news |= ~joined._has_result[places]
         states, sources = joined.states.copy(), joined.sources.copy()
         states[places] = np.maximum(states[places], np.where(failed, FAILED, PENDING))
@@ -333,6 +353,7 @@ class Measurements:
             joined,
             results=results,
             qualifiers=qualifiers,
+            curves=curves,
             set_aside={**self.set_aside, **self._extra_columns(table)},
             sheets=(*self.sheets, table.sheet),
             scales=self._scales_with(table, given[held]),
@@ -434,7 +455,7 @@ class Measurements:
         if not len(self.measured) or self.measured[-1] < since:
             return
         keys = pd.Series(row_keys(self.inputs.iloc[self.measured]), index=self.measured)
-        for name, column in self.results.items():
+        for name, column in self.results.drop(columns=[*self.stated_curves.names]).items():
             own = keys[column.notna().to_numpy()[self.measured]]
             own = own[own.duplicated(keep=False)]
             if not (own.index >= since).any():

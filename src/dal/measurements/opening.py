@@ -13,6 +13,7 @@ from dal.features.categories import as_names
 from dal.features.described import texts_among
 from dal.features.inputs import choose_inputs
 from dal.features.schema import Schema
+from dal.measurements.curves import Points, folded
 from dal.measurements.measurements import COMPUTED, FAILED, FREE, PENDING, Measurements, as_inputs
 from dal.measurements.scales import Scales
 from dal.problem.problem import Columns, Problem
@@ -46,7 +47,7 @@ def open_measurements(
     first = None if space else Table.read(candidates, stated, Problem.mentioned(stated))
     columns = cache(lambda: _columns(space, first, more, stated))
     problem = Problem.parse(stated, columns)
-    if not problem.targets:
+    if not problem.results:
         raise SettingError(
             "Name a column of results: with --maximize or --minimize to find the best rows, "
             "or with --target to learn it everywhere. In Python those are keywords."
@@ -56,8 +57,8 @@ def open_measurements(
         if value and near and fold(name) not in near:
             raise SettingError(f"--given names {name!r}, no column. {hint(name, columns())}")
     if first:
-        first = replace(_with_given(first, problem), settings=problem.stated)
-        measurements = _of_table(first, problem, alone=not more)
+        first = replace(_with_given(first, problem), settings=_without_cost(first, problem))
+        measurements = _of_table(*folded(first, problem.curves), problem, alone=not more)
     elif space:
         problem = problem.spelt_like([*space.names, *space.scope.computed])
         measurements = _of_space(space := as_stated(space, problem), problem)
@@ -98,6 +99,14 @@ def _with_given(table: Table, problem: Problem) -> Table:
     )
 
 
+def _without_cost(table: Table, problem: Problem) -> DatasetSettings:
+    """What a run costs is no input, unless it is also a goal's column or the fidelity."""
+    stated, cost = problem.stated, problem.run_cost
+    if not cost or fold(cost) in map(fold, [*problem.known, *problem.fidelity, *stated.inputs]):
+        return stated
+    return replace(stated, ignore=[*stated.ignore, table.sheet.column(cost)])
+
+
 def _check_roles(problem: Problem, measurements: Measurements, computed: list[str]) -> None:
     inputs = measurements.inputs
     for name in problem.known:
@@ -106,8 +115,8 @@ def _check_roles(problem: Problem, measurements: Measurements, computed: list[st
                 f"A goal names {name!r}, which is neither a result nor an input that holds "
                 "numbers. Make it one, or take it out of the goal."
             )
-    for flag, names in (("given", problem.given), ("shared", problem.shared)):
-        for name in names:
+    for flag in ("given", "shared", "fidelity"):
+        for name in getattr(problem, flag):
             if name not in inputs and (flag, name) != ("given", "none"):
                 raise SettingError(f"--{flag} names {name!r}, no input. {hint(name, inputs)}")
 
@@ -134,13 +143,13 @@ def _check_tests(problem: Problem, measurements: Measurements) -> None:
 
 def _numeric(problem: Problem) -> frozenset[int]:
     """The positions of the targets that must be numbers, and so are always regression."""
-    names = {*problem.goals.targets, *problem.bounds, *problem.noise}
-    return frozenset(index for index, name in enumerate(problem.targets) if name in names)
+    names = {*problem.goals.targets, *problem.bounds, *problem.noise, *problem.curves.names}
+    return frozenset(index for index, name in enumerate(problem.results) if name in names)
 
 
-def _of_table(table: Table, problem: Problem, *, alone: bool) -> Measurements:
+def _of_table(table: Table, points: Points, problem: Problem, *, alone: bool) -> Measurements:
     sheet, count, numeric = table.sheet, len(table.sheet.cells), _numeric(problem)
-    names = [sheet.column(name) if sheet.has(name) else name for name in problem.targets]
+    names = [sheet.column(name) if sheet.has(name) else name for name in problem.results]
     held, failed, scales = {}, failed_by_status(sheet), Scales()
     pending = np.zeros(count, dtype=bool)
     for position, name in enumerate(names):
@@ -178,6 +187,8 @@ def _of_table(table: Table, problem: Problem, *, alone: bool) -> Measurements:
         numeric=numeric,
         noise=problem.noise,
         settings=table.settings,
+        stated_curves=problem.curves,
+        curves={k: own.reset_index(drop=True).dropna(how="all") for k, own in points.items()},
     )
 
 
@@ -201,7 +212,7 @@ def _check_bare(table: Table, name: str, *, some_held: bool) -> None:
 
 def _of_space(space: SearchSpace, problem: Problem) -> Measurements:
     """No row of any later source is a candidate."""
-    targets, molecules = problem.targets, space.molecules
+    targets, molecules = problem.results, space.molecules
     if both := [name for name in targets if fold(name) in map(fold, space.names)]:
         raise SettingError(f"{both[0]!r} is an input of the search space, so it is no target.")
     if problem.stated.text:
@@ -230,4 +241,6 @@ def _of_space(space: SearchSpace, problem: Problem) -> Measurements:
         numeric=_numeric(problem),
         noise=problem.noise,
         settings=problem.stated,
+        stated_curves=problem.curves,
+        curves={},
     )

@@ -35,3 +35,15 @@ def prediction_columns(
     else:
         columns = [np.array(classes)[values.argmax(1)], *values.T]
     return dict(zip(column_names(target, classes, several=several), columns, strict=True))
+
+
+def curve_columns(
+    points: Sequence[str], centres: np.ndarray, half_widths: np.ndarray
+) -> dict[str, np.ndarray]:
+    """From (rows, points): all the points' predictions, and then their uncertainties."""
+    names = curve_column_names(points)
+    return dict(zip(names, np.c_[centres, half_widths].T, strict=True))
+
+
+def curve_column_names(points: Sequence[str]) -> list[str]:
+    return [f"{word}_{name}" for word in ("prediction", "uncertainty") for name in points]

@@ -5,20 +5,22 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 
 from dal.arrays import Arrays, nest, unnest
 from dal.errors import FolderError
 from dal.features.schema import Schema
-from dal.models.bundle import Bundle, TargetModel
+from dal.models.bundle import Bundle, SavedCurve, TargetModel
 from dal.models.folder import DAMAGE, read_folder, write_folder
 from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import NetworkModel
-from dal.models.prediction import prediction_columns
-from dal.models.records import has_type, require
-from dal.models.summary import caution_on_rows, describe_target
+from dal.models.prediction import curve_columns, prediction_columns
+from dal.models.records import has_type, require, scores_from
+from dal.models.summary import caution_on_rows, describe_curve, describe_target
 from dal.nets.device import neutral_torch
 from dal.settings import DatasetSettings
+from dal.surrogates.curves import Basis
 
 _KINDS: dict[str, type[TargetModel]] = {
     "network": NetworkModel,
@@ -32,6 +34,7 @@ class SavedModel(Bundle):
 
     Attributes:
         targets: the model of each target, by name.
+        curves: the model of each curve, by name.
         reading: what the user declared of the files, such as codes for missing values.
 
     >>> import dal, pandas as pd
@@ -43,7 +46,7 @@ class SavedModel(Bundle):
     @property
     def scores(self) -> dict[str, Any]:
         """The first target's errors, such as `expected_error` and a constant's `guess_error`."""
-        return next(iter(self.targets.values())).scores
+        return next(iter((self.targets or self.curves).values())).scores
 
     def predict(self, rows: pd.DataFrame | str | PathLike[str]) -> pd.DataFrame:
         """Predict for new rows. New categories and far values get a notice.
@@ -54,7 +57,8 @@ class SavedModel(Bundle):
         Returns:
             The columns that `dal predict` adds, with a data frame's own index: `prediction`, and
             `uncertainty` (the half-width of a 90% interval) or a `probability_CLASS` for each
-            class. With several targets, each name has the target's after its first word.
+            class. With several targets, each name has the target's after its first word. A curve
+            has both for each point, as in `prediction_p_0`.
 
         >>> import dal, pandas as pd
         >>> table = pd.DataFrame({"heat": range(20, 80, 5)}).eval("rate = heat ** 0.5")
@@ -76,6 +80,11 @@ class SavedModel(Bundle):
             prediction = model.predict(Schema(model.columns).matrix(inputs))
             several = len(self.targets) > 1
             columns |= prediction_columns(name, prediction, model.classes, several=several)
+        for basis, components, _ in self.curves.values():
+            parts: list[Any] = [
+                own.predict(Schema(own.columns).matrix(inputs)) for own in components
+            ]
+            columns |= curve_columns(basis.points, *basis.interval(parts))
         return pd.DataFrame(columns)
 
     def describe(self) -> str:
@@ -91,6 +100,7 @@ class SavedModel(Bundle):
         "Model of 'rate': a Gaussian process, from 12 label"
         """
         lines = [describe_target(name, model) for name, model in self.targets.items()]
+        lines += [describe_curve(name, curve) for name, curve in self.curves.items()]
         return "\n".join(lines + caution_on_rows(self))
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -105,10 +115,17 @@ class SavedModel(Bundle):
         >>> sorted(os.listdir("model"))
         ['model.json', 'model.safetensors']
         """
-        first, *others = (_record(name, model) for name, model in self.targets.items())
-        parts = [model.arrays() for model in self.targets.values()]
+        names = [*self.targets, *(f"component {index}" for index in range(len(self.parts)))]
+        first, *others = map(_record, names, self.parts)
+        parts = [model.arrays() for model in self.parts]
         arrays = parts[0] | nest({str(index): parts[index] for index in range(1, len(parts))})
-        record = first | {"other_targets": others, "reading": dict(self.reading)}
+        record: dict[str, Any] = first | {"other_targets": others, "reading": dict(self.reading)}
+        for index, (name, (basis, _, scores)) in enumerate(self.curves.items()):
+            curve = {"name": name, "points": list(basis.points), "scores": scores}
+            record.setdefault("curves", []).append(curve)
+            arrays |= nest(
+                {f"curve{index}": {"basis": np.r_[[basis.mean, basis.rest], basis.vectors]}}
+            )
         write_folder(Path(folder).expanduser(), record, arrays)
 
     @neutral_torch()
@@ -144,17 +161,33 @@ def _record(name: str, model: TargetModel) -> dict[str, Any]:
 
 
 def _restore(record: dict[str, Any], arrays: Arrays) -> SavedModel:
-    parts, targets = unnest(arrays), {}
-    for index, own in enumerate([record, *record.get("other_targets", [])]):
-        name, kind = own["target_name"], own.get("kind", "network")
+    parts, records = unnest(arrays), [record, *record.get("other_targets", [])]
+    models = [
+        _KINDS[own.get("kind", "network")].restore(own, parts[str(index or "")])
+        for index, own in enumerate(records)
+    ]
+    names = {tuple(Schema(model.columns).names) for model in models}
+    require(
+        len(parts) == len(models) + len(record.get("curves", [])),
+        "its targets do not fit its weights",
+    )
+    curves: dict[str, SavedCurve] = {}
+    for index, own in reversed(list(enumerate(record.get("curves", [])))):
+        (mean, rest, *vectors), points = parts[f"curve{index}"]["basis"], own["points"]
+        fits = has_type(points, list[str]) and len(points) == len(mean) and (rest >= 0).all()
+        require(fits and 0 < len(vectors) <= len(models), "a curve does not fit its basis")
+        models, components = models[: -len(vectors)], models[-len(vectors) :]
+        basis = Basis(points, mean, np.array(vectors), rest)
+        curves = {str(own["name"]): SavedCurve(basis, components, scores_from(own))} | curves
+    targets = {}
+    for own, model in zip(records, models, strict=False):
+        name = own["target_name"]
         require(isinstance(name, str) and name not in targets, f"a target cannot be {name!r:.40}")
-        targets[name] = _KINDS[kind].restore(own, parts[str(index or "")])
-    require(len(parts) == len(targets), "its targets do not fit its weights")
-    names = {tuple(Schema(model.columns).names) for model in targets.values()}
+        targets[name] = model
     require(len(names) == 1, "its targets differ in their columns")
     reading = DatasetSettings(**record["reading"])
     require(has_type(reading.missing, list[str]), "its codes for missing values are not texts")
-    return SavedModel(targets, record["reading"])
+    return SavedModel(targets, record["reading"], curves)
 
 
 @neutral_torch()

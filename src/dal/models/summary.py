@@ -1,6 +1,6 @@
 """What `dal fit` says of a model: its kind, its size, and the error to expect."""
 
-from dal.models.bundle import Bundle, TargetModel
+from dal.models.bundle import Bundle, SavedCurve, TargetModel
 from dal.words import caution_on_reach, error_text
 
 MATCH = 1.05  # a student matches its surrogate if its error is at most this many times as large
@@ -12,7 +12,7 @@ def caution_on_rows(model: Bundle) -> list[str]:
         "This model holds the rows that it learned from, and gives away their inputs and results "
         "to anyone who has it. For one that does not, add surrogate=network to dal fit."
     )
-    return [sentence] if any(own.kind != "network" for own in model.targets.values()) else []
+    return [sentence] if any(own.kind != "network" for own in model.parts) else []
 
 
 def describe_target(name: str, model: TargetModel) -> str:
@@ -42,3 +42,13 @@ def describe_target(name: str, model: TargetModel) -> str:
         else:
             lines.append(f"It is less accurate than {surrogate}.")
     return "\n".join(lines)
+
+
+def describe_curve(name: str, curve: SavedCurve) -> str:
+    (components, points), scores = curve.basis.vectors.shape, curve.scores
+    return (
+        f"Model of {name!r}: a curve of {points:,} points in {components} components, from "
+        f"{scores['labels']:,} runs.\nHeld-out rows suggest an RMSE of "
+        f"{scores['expected_error']:.3g} on new ones. "
+        f"The mean curve has {scores['guess_error']:.3g}."
+    )

@@ -17,6 +17,8 @@ from dal.problem.space_inputs import mistake
 from dal.settings import FLAGS, DatasetSettings, RunSettings, changed
 from dal.tables.table import Source
 
+LONGEST_PATH = 255
+
 
 class Sources(NamedTuple):
     """What a campaign is opened with. `folders` are where a user's own strategy is sought."""
@@ -28,7 +30,9 @@ class Sources(NamedTuple):
 
     @property
     def paths(self) -> list[Path]:
-        named = (self.candidates, *self.more, *self.settings.dataset.pairs("descriptors").values())
+        pairs = self.settings.dataset.pairs
+        curves = [own for k, own in pairs("match").items() if "*" in k and len(own) < LONGEST_PATH]
+        named = (self.candidates, *self.more, *pairs("descriptors").values(), *curves)
         return [Path(own) for own in named if isinstance(own, str | PathLike)]
 
 
@@ -121,7 +125,15 @@ def _settings(content: dict[str, Any], folder: Path, settings: RunSettings) -> R
         del entries["inputs"]
     stated = DatasetSettings().stating({key: own for key, own in entries.items() if key in FLAGS})
     tables = {k: folder / Path(own).expanduser() for k, own in stated.pairs("descriptors").items()}
-    stated = changed(stated, {"descriptors": tables})
+    matches = {
+        name: folder / own if (folder / own).is_file() and "*" in name else own
+        for name, own in stated.pairs("match").items()
+        if len(own) < LONGEST_PATH
+    }
+    stated = changed(
+        stated,
+        {"descriptors": tables} | ({"match": matches} if any("*" in k for k in matches) else {}),
+    )
     unset = [k for k in FLAGS if getattr(settings.dataset, k) == getattr(DatasetSettings(), k)]
     dataset = replace(settings.dataset, **{key: getattr(stated, key) for key in unset})
     return replace(settings, dataset=dataset)

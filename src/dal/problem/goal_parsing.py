@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dal.errors import SettingError
+from dal.problem.curves import is_calibration
 from dal.problem.goals import ClassTest, Goals, Limit, Objective
 from dal.problem.parser import MAX_CHARACTERS, split_comparison
 from dal.settings import DatasetSettings
@@ -26,7 +27,7 @@ def parse_goals(stated: DatasetSettings) -> Goals:
     objectives = [
         *(Objective(column_name(text), "maximize") for text in stated.maximize),
         *(Objective(column_name(text), "minimize") for text in stated.minimize),
-        *map(_match, stated.match),
+        *(_match(text) for text in stated.match if not is_calibration(*text.partition("=")[::2])),
     ]
     by_target: dict[str, Objective] = {}
     for objective in objectives:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dal.errors import SettingError, hint
+from dal.problem.curves import Curves, curves_in
 from dal.problem.goal_parsing import column_name, parse_bounds, parse_goals
 from dal.problem.goals import Goals
 from dal.problem.parser import Formula
@@ -26,7 +27,7 @@ class Problem:
     """The one statement of a problem. Flags, keywords and `dataset.*` keys all parse to it.
 
     Attributes:
-        targets: The results, which are measured and modelled.
+        targets: The results that are modelled, each a number or a class.
         goals: The objectives and limits. With none, the targets are learned everywhere.
         bounds: The lowest and highest value of the results for which the user stated them.
         known_limits: The limits on columns that every candidate has. A row that breaks one is no
@@ -34,6 +35,9 @@ class Problem:
         given: The inputs that the user does not choose, each with its value or an empty text.
         shared: The inputs of which a batch has few values, each with the most.
         noise: For a result, the column or the number that is its known standard deviation.
+        curves: The results that have many points.
+        fidelity: The input that approximates results, with the value at which they are true.
+        run_cost: The column that says what a run of each row costs, if any.
         stated: The user's words, which also say which other columns are inputs, are ignored, or
             hold categories or molecules, and how the files are read.
     """
@@ -46,12 +50,18 @@ class Problem:
     given: Mapping[str, str] = field(default_factory=dict)
     shared: Mapping[str, int] = field(default_factory=dict)
     noise: Mapping[str, str] = field(default_factory=dict)
+    fidelity: Mapping[str, str] = field(default_factory=dict)
+    run_cost: str | None = None
+    curves: Curves = field(default_factory=Curves)
 
     @classmethod
     def parse(cls, stated: DatasetSettings, columns: Columns = dict) -> "Problem":
         """`columns` is called only if a goal could be a formula, or be on a known column."""
         goals = _with_known_columns(parse_goals(stated), stated.targets, columns)
-        names = [*goals.columns, *map(column_name, stated.targets)]
+        curves = Curves.parse(stated, goals.columns, columns)
+        if curves.measured and (goals or len(curves.measured) > 1):
+            raise SettingError("--match on a curve is a campaign's only goal. Take out the others.")
+        names = [*goals.columns, *(column_name(k) for k in stated.targets if k not in curves.names)]
         spellings = {fold(name): name for name in reversed(names)}
         targets = tuple(dict.fromkeys(spellings[fold(name)] for name in names))
         if goals.objectives and not goals.targets:
@@ -68,10 +78,10 @@ class Problem:
                     raise SettingError(f"--{flag} names {name!r}, no result. {hint(name, names)}")
         known_limits = replace(goals.on([]), objectives=())
         goals = goals if goals.targets else Goals()
-        roles = stated.pairs("given"), _shared(stated), noise
+        roles = stated.pairs("given"), _shared(stated), noise, _fidelity(stated), stated.run_cost
         tested = [test.column for test in goals.tests.values()]
         stated = replace(stated, categorical=[*stated.categorical, *tested]) if tested else stated
-        return cls(targets, goals, bounds, stated, known_limits, *roles).spelt_like(targets)
+        return cls(targets, goals, bounds, stated, known_limits, *roles, curves).spelt_like(targets)
 
     @classmethod
     def of(cls, **keywords: Any) -> "Problem":
@@ -83,7 +93,7 @@ class Problem:
         """Every name that may be a result, before any file has been seen."""
         texts = parse_goals(stated).columns
         parts = [name for text in texts if (formula := _as_formula(text)) for name in formula.names]
-        return list(dict.fromkeys([*texts, *parts, *stated.targets]))
+        return list(dict.fromkeys([*texts, *parts, *stated.targets, *curves_in(stated)]))
 
     def spelt_like(self, names: Iterable[str]) -> "Problem":
         """With each column spelt as in `names`, which may differ in case and spacing."""
@@ -94,11 +104,17 @@ class Problem:
 
         by_column: dict[str, Any] = {
             key: {spelt(name): value for name, value in getattr(self, key).items()}
-            for key in ("bounds", "given", "shared", "noise")
+            for key in ("bounds", "given", "shared", "noise", "fidelity")
         }
+        by_column["run_cost"] = self.run_cost and spelt(self.run_cost)
         goals, known_limits = self.goals.renamed(spelt), self.known_limits.renamed(spelt)
         targets = tuple(map(spelt, self.targets))
         return replace(self, targets=targets, goals=goals, known_limits=known_limits, **by_column)
+
+    @property
+    def results(self) -> tuple[str, ...]:
+        """The targets, and then the curves."""
+        return *self.targets, *self.curves.names
 
     @property
     def known(self) -> tuple[str, ...]:
@@ -118,6 +134,15 @@ def _shared(stated: DatasetSettings) -> dict[str, int]:
                 f"from 1 to {MOST_SHARED}. To fix the value yourself, use --given {name}={count}."
             )
     return {name: int(count) for name, count in counts.items()}
+
+
+def _fidelity(stated: DatasetSettings) -> dict[str, str]:
+    fidelity = stated.pairs("fidelity")
+    if len(fidelity) > 1 or not all(fidelity.values()):
+        raise SettingError("--fidelity takes one input and its true value, such as mesh=fine.")
+    if fidelity and not stated.run_cost:
+        raise SettingError("--fidelity needs --run-cost, the column that says what a run costs.")
+    return fidelity
 
 
 def _as_formula(text: str) -> Formula | None:

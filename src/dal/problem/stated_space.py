@@ -25,6 +25,13 @@ def as_stated(space: SearchSpace, problem: Problem) -> SearchSpace:
     return space
 
 
+def at_true_fidelity(space: SearchSpace, problem: Problem) -> SearchSpace:
+    for name, value in problem.fidelity.items():
+        column = space.names.index(name)
+        space = space.narrowed(column, [_as_point(space.inputs[column], value)])
+    return space
+
+
 def _as_constraints(known: Goals) -> list[str]:
     texts = []
     for limit in known.limits:
@@ -47,7 +54,7 @@ def _as_point(own: Input, text: str) -> float:
     value = read_input(own.name, [Word(text)])
     if isinstance(value, Levels) or not own.low <= value.low <= own.high:
         raise SettingError(
-            f"--given {own.name}={text} lies outside the space, which has {own.low:g} to "
+            f"The value {own.name}={text} lies outside the space, which has {own.low:g} to "
             f"{own.high:g}. Change one of them."
         )
     return value.low

@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from dal.report.curves import Calibration, CurveView
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -159,3 +161,5 @@ class Explanation:
     advice: list[str] = field(default_factory=list)
     best_rows: pd.DataFrame | None = None
     fronts: list[Front] = field(default_factory=list)
+    curves: list[CurveView] = field(default_factory=list)
+    calibration: Calibration | None = None

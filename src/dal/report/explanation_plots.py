@@ -1,5 +1,6 @@
 """The plots on a campaign's page. Each is one small panel, so that a phone can stack them."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
+from dal.report.curves import Calibration, CurveView
 from dal.report.explanation import (
     Axis,
     Confusion,
@@ -266,3 +268,27 @@ def calibration_plot(found: Confusion) -> Figure:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
     return _finish(ax, "probability given to the likeliest class", "share that was right")
+
+
+def _along(view: CurveView) -> tuple[np.ndarray, slice]:
+    """The numbers in the points' names, if they rise, and the points that are drawn."""
+    found = [re.findall(r"-?\d+\.?\d*", name) for name in view.points]
+    places = np.array([float(own[-1]) if own else np.nan for own in found])
+    drawn = slice(None, None, -(-len(places) // MOST_POINTS))
+    return (places if (np.diff(places) > 0).all() else np.arange(len(places)))[drawn], drawn
+
+
+def curve_plot(view: CurveView, run: int) -> Figure:
+    ax, (places, drawn) = _panel(), _along(view)
+    centres, reach = view.predicted[run, drawn], view.half_widths[run, drawn]
+    ax.fill_between(places, centres - reach, centres + reach, color=BLUE, alpha=0.2, linewidth=0)
+    ax.plot(places, centres, color=BLUE, label="predicted")
+    ax.plot(places, view.measured[run, drawn], color=ORANGE, linestyle="--", label="run")
+    return _finish(ax, "point", view.name)
+
+
+def fit_plot(view: CurveView, found: Calibration) -> Figure:
+    ax, (places, drawn) = _panel(), _along(view)
+    ax.plot(places, found.measured[drawn], ".", color=ORANGE, markersize=4, label="measured")
+    ax.plot(places, found.fitted[drawn], color=BLUE, label="fitted")
+    return _finish(ax, "point", view.name)

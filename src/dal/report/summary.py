@@ -36,12 +36,17 @@ class Outlier:
 
 @dataclass(frozen=True)
 class Earlier:
-    """The labels of earlier campaigns and of the `current` one, and their learned correlation."""
+    """The labels of earlier campaigns and of the `current` one, and their learned correlation.
+
+    They may be runs at other fidelities instead, which `are_cheap`, and may be `given_up`.
+    """
 
     campaign: str
     labels: int
     current: int
     correlation: float
+    are_cheap: bool = False
+    given_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -153,11 +158,14 @@ def _trust(name: str, earlier: Earlier) -> str:
         if earlier.correlation > 0.3
         else "little"
     )
+    whose = "Cheap runs" if earlier.are_cheap else "Earlier campaigns"
     line = (
-        f"Earlier campaigns count {weight}: their {name} is taken to correlate by about "
+        f"{whose} count {weight}: their {name} is taken to correlate by about "
         f"{max(earlier.correlation, 0):.1f} with that at {earlier.campaign}."
     )
-    untested = " That is hardly tested until this campaign has more results."
+    if earlier.given_up:
+        return f"{line} No more are suggested for it."
+    untested = " That is hardly tested until there are more results there."
     return line + untested if earlier.current < TESTED else line
 
 

@@ -62,7 +62,7 @@ def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: 
         return name
     if needs_network or not numeric:
         return "network" if needs_network or name == "network" else "committee"
-    favours_gp = data.needs_gp or (data.in_goals and not final)
+    favours_gp = data.needs_gp or bool(settings.dataset.run_cost) or (data.in_goals and not final)
     if name == "auto" and len(data) <= (MOST_LABELS if favours_gp else FEW_LABELS):
         return "gp"
     chooses_form = settings.model.form == "auto" and has_default_form(settings.model)

@@ -77,6 +77,7 @@ def _check_no_labels(
     synthetic: bool,
 ) -> None:
     from dal.tables.cells import as_text
+    from dal.tables.curves import points_of
     from dal.tables.ours import is_batch, written_by_us
     from dal.tables.table import Table
 
@@ -98,7 +99,8 @@ def _check_no_labels(
     batch = is_batch(table.sheet)
     if synthetic and not batch:
         return
-    for name in targets:
+    points = [own for name in targets if "*" in name for own in points_of(name, table.sheet.cells)]
+    for name in [*targets, *points]:
         if not (held := labels(table, name)):
             continue
         # What `predict` copied from its table is still in that table.

@@ -10,7 +10,7 @@ import pandas as pd
 from dal.errors import DataError, hint
 
 MAX_ROWS = 5_000_000
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 12_000
 MAX_PADDING = 10_000_000  # empty cells that the file does not spell out, in a mostly empty table
 HEAD_LINES = 500  # the header is among these, unless the user says where it is
 

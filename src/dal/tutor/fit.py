@@ -10,12 +10,14 @@ from dal.errors import DataError
 from dal.features.column import Column
 from dal.features.encoder import Encoder
 from dal.features.schema import Schema
+from dal.models.bundle import SavedCurve
 from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import NetworkModel
 from dal.models.saved import SavedModel, TargetModel
 from dal.models.summary import MATCH
 from dal.nets.device import neutral_torch
 from dal.settings import RunSettings
+from dal.surrogates.curves import CurveModel
 from dal.surrogates.gp.surrogate import GaussianProcess
 from dal.surrogates.protocol import FEWEST_LABELS, Surrogate, TrainingSet, held_out_rmse
 from dal.surrogates.score import score
@@ -31,6 +33,7 @@ def fit_saved_model(
     settings: RunSettings,
     *,
     candidates: np.ndarray,
+    curves: Mapping[str, CurveModel] | None = None,
 ) -> SavedModel:
     """A model of each target in `sets`. Classes and constants never call for their surrogate.
 
@@ -42,7 +45,8 @@ def fit_saved_model(
                 f"A model needs at least {FEWEST_LABELS} labelled rows, and {name!r} has "
                 f"{len(data)}. Label more: dal suggest chooses them."
             )
-    columns = _with_labelled_ranges(list(sets.values()))
+    curves = curves or {}
+    columns = _with_labelled_ranges([*sets.values(), *(own.data for own in curves.values())])
     models: dict[str, TargetModel] = {}
     used: set[str] = set()
     for name, data in sets.items():
@@ -63,9 +67,17 @@ def fit_saved_model(
             )
         models[name] = model
         used |= keys_used(model, surrogate, settings)
+    saved = {}
+    for name, curve in curves.items():
+        parts = [_fit_number(own, columns, candidates, settings) for own in curve.validated]
+        scores = {"labels": len(curve.data), "guess_error": curve.guess_error(candidates)}
+        squares = sum(own.scores["expected_error"] ** 2 for own in parts) / len(curve.basis.rest)
+        scores["expected_error"] = float(np.sqrt(squares + curve.basis.rest.mean()))
+        saved[name] = SavedCurve(curve.basis, parts, scores)
+        used |= keys_used(parts[0], curve.components[0], settings)
     warn_of_unused(settings, used)
     reading = {"missing": settings.dataset.missing, "dates": settings.dataset.dates}
-    return SavedModel(models, reading)
+    return SavedModel(models, reading, saved)
 
 
 def _with_labelled_ranges(sets: Sequence[TrainingSet]) -> list[Column]:

@@ -16,9 +16,9 @@ from dal.models.export.gp_tables import channel_codes, member_tables, outlier_ta
 from dal.models.export.spellings import ZEROS, level_patterns, missing_numbers, white_space
 from dal.models.gaussian_process import GaussianProcessModel
 from dal.models.network import MAX_LOG_WIDTH, NetworkModel
-from dal.models.prediction import column_names
+from dal.models.prediction import column_names, curve_column_names
 from dal.surrogates.gp.kernel import CONSTANT, REACH
-from dal.surrogates.protocol import LEVEL
+from dal.surrogates.protocol import LEVEL, SIGMAS
 from dal.surrogates.transform import HUGE, one_sided
 
 
@@ -125,15 +125,29 @@ def _render(template: str, model: Bundle, prefix: str) -> str:
             "digits or underscores."
         )
     prefix = prefix.rstrip("_")
-    targets = []
+    offsets, curves = [], []
     outputs: list[str] = []
     classes: list[str] = []
     for name, own in model.targets.items():
-        tables = _network_tables(own) if isinstance(own, NetworkModel) else _gp_tables(own)
-        targets.append({"model": own, "offset": len(outputs), "tables": tables})
+        offsets.append(len(outputs))
         names = column_names(name, own.classes, several=len(model.targets) > 1)
         outputs += names if own.classes is None else names[1:]
         classes += map(name_of, own.classes or [])
+    first = len(offsets)
+    for basis, components, _ in model.curves.values():
+        rows = np.c_[basis.mean, SIGMAS**2 * basis.rest, basis.vectors.T]
+        parts = range(first, first := first + len(components))
+        curves.append(
+            {"offset": len(outputs), "parts": parts, "points": len(rows), "basis": _doubles(rows)}
+        )
+        outputs += curve_column_names(basis.points)
+    targets = [
+        {
+            "model": own,
+            "tables": _network_tables(own) if isinstance(own, NetworkModel) else _gp_tables(own),
+        }
+        for own in model.parts
+    ]
     environment = Environment(
         loader=PackageLoader("dal.models.export", "."),
         trim_blocks=True,
@@ -155,6 +169,8 @@ def _render(template: str, model: Bundle, prefix: str) -> str:
         huge=HUGE,
         one_sided=one_sided(LEVEL),
         targets=targets,
+        offsets=offsets,
+        curves=curves,
         outputs=outputs,
         classes=classes if len(targets) == 1 else [],
         cost=model.cost,

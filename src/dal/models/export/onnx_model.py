@@ -12,13 +12,15 @@ from dal.errors import MissingExtraError
 from dal.features.categories import Category, name_of
 from dal.features.column import Column
 from dal.features.numbers import Number
-from dal.models.bundle import Bundle
+from dal.models.bundle import Bundle, TargetModel
 from dal.models.export.onnx_gp import add_gp
 from dal.models.export.onnx_graph import Graph
 from dal.models.export.onnx_interval import add_interval
 from dal.models.export.onnx_network import add_network
 from dal.models.export.spellings import ZEROS, level_patterns, missing_numbers, white_space
 from dal.models.network import NetworkModel
+from dal.surrogates.curves import Basis
+from dal.surrogates.protocol import SIGMAS
 
 OPSET, TEXT_OPSET = 17, 20  # categories need RegexFullMatch, of the later one
 OUTSIDE, CAPPED = 1, 2  # as in C
@@ -30,7 +32,31 @@ def _output_names(model: Bundle) -> dict[str, tuple[str, str]]:
         tag = f"_{target}" if len(model.targets) > 1 else ""
         second = "uncertainty" if own.classes is None else "probabilities"
         names[target] = f"prediction{tag}", f"{second}{tag}"
-    return names
+    return names | {name: (f"prediction_{name}", f"uncertainty_{name}") for name in model.curves}
+
+
+def _add_part(
+    add: Graph, part: TargetModel, cells: list[str], capped: list[str]
+) -> tuple[str, str]:
+    """Its two outputs. Where it may reach a ceiling, `capped` gets that mask."""
+    if not isinstance(part, NetworkModel):
+        return add_gp(add, part, cells)
+    first, second = add_network(add, part, cells)
+    if part.ceiling is not None:
+        capped.append(add("GreaterOrEqual", first, float(part.ceiling)))
+    return (first, second) if part.classes else add_interval(add, part.transform, first, second)
+
+
+def _add_curve(
+    add: Graph, basis: Basis, parts: list[tuple[str, str]], out: tuple[str, str]
+) -> None:
+    scores, widths = (
+        add("Concat", *(add("Reshape", own, [-1, 1]) for own in side), axis=1)
+        for side in zip(*parts, strict=True)
+    )
+    add("Add", add("MatMul", scores, basis.vectors), basis.mean, out=out[0])
+    squares = add("MatMul", add("Mul", widths, widths), basis.vectors**2)
+    add("Sqrt", add("Add", squares, SIGMAS**2 * basis.rest), out=out[1])
 
 
 def _as_regex(patterns: list[str]) -> str:
@@ -105,16 +131,9 @@ def as_onnx(model: Bundle, *, status: bool = False) -> bytes:
         cells.append(_cells(add, column, name, model.reading))
         inputs.append(vector(name, TensorProto.STRING if is_text else TensorProto.DOUBLE))
 
-    outputs, capped, about = [], [], {"target": next(iter(model.targets))}
+    outputs, capped, about = [], list[str](), {"target": next(iter(results))}
     for target, part in model.targets.items():
-        if isinstance(part, NetworkModel):
-            first, second = add_network(add, part, cells)
-            if part.ceiling is not None:
-                capped.append(add("GreaterOrEqual", first, float(part.ceiling)))
-            if part.classes is None:
-                first, second = add_interval(add, part.transform, first, second)
-        else:
-            first, second = add_gp(add, part, cells)
+        first, second = _add_part(add, part, cells, capped)
         first_name, second_name = results[target]
         tag = first_name.removeprefix("prediction")
         if part.classes is None:
@@ -129,6 +148,11 @@ def as_onnx(model: Bundle, *, status: bool = False) -> bytes:
             about[f"ceiling{tag}"] = repr(part.ceiling)
         add("Identity", first, out=first_name)
         add("Identity", second, out=second_name)
+    for name, (basis, components, _) in model.curves.items():
+        parts = [_add_part(add, own, cells, capped) for own in components]
+        _add_curve(add, basis, parts, results[name])
+        outputs += [vector(own, TensorProto.DOUBLE, len(basis.points)) for own in results[name]]
+        about[f"points_{name}"] = json.dumps(list(basis.points))
     if status:
         _add_status(add, model, cells, capped)
         outputs.append(vector("status", TensorProto.INT64))

@@ -31,6 +31,7 @@ class Member(NamedTuple):
     signal: float = 0.0
     additive: float = 0.0
     noise: float = 0.0
+    apart: float = 0.0  # of what parts one task from another
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Prior:
                 additive,
                 additive + math.log(2),  # T_k^2 is a half on average
                 2 * recipe.smoothness[0],
-                *(mean for mean, _ in coupling),
+                *(mean + member.apart * (at > 1) for at, (mean, _) in enumerate(coupling)),
                 _OFF_ZERO,
                 _OFF_ZERO,
             ]

@@ -1,7 +1,7 @@
 """The Gaussian process as a surrogate: its transform and outliers, its folds and its intervals."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from dal.surrogates.intervals import conformal_quantile
 from dal.surrogates.outliers import Outliers
 from dal.surrogates.protocol import FEWEST_LABELS, LEVEL, SIGMAS, Interval, Posterior, TrainingSet
 from dal.surrogates.transform import Transform
-from dal.surrogates.validation import in_row_order, make_folds
+from dal.surrogates.validation import in_row_order, make_folds, replicate_groups
 
 FOLDS = 5
 SCORED_ROWS = 2000
@@ -32,6 +32,7 @@ LARGEST_SCORE, USUAL_SCORE, PRIOR_SCORES = 4.5, 1.6, 18
 # Calibration scales the model's own interval within these limits. Rows of a grid predict each other
 # closely, which says nothing of the gaps between levels, and one wild score of few says little.
 LEAST_FACTOR, MOST_FACTOR = 0.7, 3.0
+FIDELITIES_APART = -1.5  # they are expected to correlate by 0.9, where campaigns do by 0.6
 FLOOR_EVIDENCE = 1.0  # the log Bayes factor from which a result is taken never to be negative
 
 
@@ -62,6 +63,7 @@ class GaussianProcess:
     transform: Transform
     outliers: Outliers
     recipe: Recipe
+    fold_moments: Moments | None = field(default=None, init=False)
 
     @property
     def device(self) -> torch.device:
@@ -83,32 +85,13 @@ class GaussianProcess:
         return []
 
     def refit(self, subsets: Sequence[np.ndarray]) -> list["GaussianProcess"]:
-        """Each is the leading member alone, with this transform and hyperparameters of its own."""
-        data, lead = self.data, self.mixture.members[int(self.mixture.weights.argmax())]
-        recipe, jobs = replace(self.recipe, members=(lead,)), []
-        for index, rows in enumerate(subsets):
-            rows = _sampled(rows, data)
-            outliers = np.flatnonzero(np.isin(rows, self.outliers.rows)).tolist()
-            subset = data.subset(rows, derive(data.seed, "fold", index))
-            jobs.append((subset, Hypothesis(self.transform, 0.0, tuple(outliers))))
-        return [
-            _surrogate(subset, np.arange(len(subset)), trial, recipe)
-            for (subset, _), trial in zip(jobs, _fit(recipe, self.device, jobs), strict=True)
-        ]
+        return _refits([self], subsets)[0]
 
-    @cached_property
+    @property
     def _held_out(self) -> Moments:
-        """Hyperparameters overfit few labels, so each fold refits them. With many they hardly do,
-        and the folds have a closed form."""
-        data = self.data
-        folds = make_folds(data.x, FOLDS if len(data) <= TUNING_ROWS else 2 * FOLDS, data.seed)
-        if len(data) <= TUNING_ROWS:
-            models = self.refit([fold.train for fold in folds])
-            pairs = zip(models, folds, strict=True)
-            parts = [model.mixture.moments(data.x[fold.held_out]) for model, fold in pairs]
-        else:
-            parts = [self._without(fold.held_out) for fold in folds]
-        return Moments(*in_row_order(folds, [np.column_stack(part) for part in parts]).T)
+        cross_validate_together([self])
+        assert self.fold_moments
+        return self.fold_moments
 
     def _without(self, rows: np.ndarray) -> Moments:
         positions = np.full(len(self.data), -1)
@@ -159,14 +142,73 @@ class GaussianProcess:
     def expected_error(self, x: np.ndarray) -> float:
         """The root mean predictive variance, scaled by the held-out scores.
 
-        Few scores are a noisy guide, so their size is shrunk towards the usual one.
+        Few scores are a noisy guide, so their size is shrunk towards the usual one. Labelled rows
+        say nothing of new ones, so if there are no others the folds stand in.
         """
         size = np.sqrt(np.mean(self.scores.clip(max=LARGEST_SCORE) ** 2))
         trust = len(self.scores) / (len(self.scores) + PRIOR_SCORES)
-        moments = self.mixture.moments(x[:: -(-len(x) // SCORED_ROWS)] if len(x) else self.data.x)
+        x, labelled = x[:: -(-len(x) // SCORED_ROWS) or 1], len(self.data)
+        x = x[replicate_groups(np.concatenate([self.data.x, x]))[labelled:] >= labelled]
+        moments = self.mixture.moments(x) if len(x) else self._held_out
         deviations = moments.deviation * size**trust * USUAL_SCORE ** (1 - trust)
         half_widths = self.transform.interval(moments.mean, SIGMAS * deviations, LEVEL)[1]
         return float(np.sqrt(np.mean(half_widths**2)) / SIGMAS)
+
+
+def _refits(
+    gps: Sequence[GaussianProcess], subsets: Sequence[np.ndarray]
+) -> list[list[GaussianProcess]]:
+    """Each on each subset, in one stack: with its transform, new hyperparameters, and only the
+    member that leads in the first."""
+    if not gps:
+        return []
+    first, jobs = gps[0], []
+    lead = first.mixture.members[int(first.mixture.weights.argmax())]
+    recipe = replace(first.recipe, members=(lead,))
+    for gp in gps:
+        for index, rows in enumerate(subsets):
+            rows = _sampled(rows, gp.data)
+            outliers = np.flatnonzero(np.isin(rows, gp.outliers.rows)).tolist()
+            subset = gp.data.subset(rows, derive(gp.data.seed, "fold", index))
+            jobs.append((subset, Hypothesis(gp.transform, 0.0, tuple(outliers))))
+    fitted = [
+        _surrogate(subset, np.arange(len(subset)), trial, recipe)
+        for (subset, _), trial in zip(jobs, _fit(recipe, first.device, jobs), strict=True)
+    ]
+    return [fitted[at : at + len(subsets)] for at in range(0, len(fitted), len(subsets))]
+
+
+def cross_validate_together(gps: Sequence[GaussianProcess], refitted: int = 1) -> None:
+    """Give models of the same rows their `fold_moments`.
+
+    Hyperparameters overfit few labels, so the folds of the first `refitted` models fit them again.
+    The others' folds have a closed form, and their misses grow as those of the first did. With many
+    labels there is no need.
+    """
+    if not (gps := [gp for gp in gps if not gp.fold_moments]):
+        return
+    data, are_few = gps[0].data, len(gps[0].data) <= TUNING_ROWS
+    folds = make_folds(data.x, FOLDS if are_few else 2 * FOLDS, data.seed)
+
+    def joined(parts: Iterable[Moments]) -> Moments:
+        return Moments(*in_row_order(folds, [np.column_stack(own) for own in parts]).T)
+
+    def closed(gp: GaussianProcess) -> Moments:
+        return joined(gp._without(fold.held_out) for fold in folds)
+
+    def misses(gp: GaussianProcess, held_out: Moments) -> np.ndarray:
+        return (held_out.mean - gp.transform(gp.data.labels)) / held_out.deviation.clip(1e-300)
+
+    first, growths = gps[: refitted * are_few], []
+    for gp, models in zip(first, _refits(first, [own.train for own in folds]), strict=True):
+        pairs = zip(models, folds, strict=True)
+        gp.fold_moments = joined(own.mixture.moments(data.x[fold.held_out]) for own, fold in pairs)
+        if len(gps) > len(first):
+            growths.append(misses(gp, gp.fold_moments).std() / (misses(gp, closed(gp)).std() or 1))
+    for gp in gps[len(first) :]:
+        found, labels = closed(gp), gp.transform(gp.data.labels)
+        growth = max(1.0, np.median(growths)) if growths else 1.0
+        gp.fold_moments = found._replace(mean=labels + growth * (found.mean - labels))
 
 
 def _sampled(rows: np.ndarray, data: TrainingSet) -> np.ndarray:
@@ -189,11 +231,14 @@ def _known_noise(data: TrainingSet, transform: Transform) -> np.ndarray | None:
 
 def _labelled(recipe: Recipe, data: TrainingSet, transform: Transform) -> Labelled:
     latent, known = transform(data.labels), _known_noise(data, transform)
+    members = recipe.members[:2] if len(data) > TUNING_ROWS else recipe.members
+    if data.given.fidelity is not None:
+        members = tuple(own._replace(apart=FIDELITIES_APART) for own in members)
     return Labelled(
         inputs=data.domain.kernel_inputs,
         x=data.x,
         labels=latent,
-        members=recipe.members[:2] if len(data) > TUNING_ROWS else recipe.members,
+        members=members,
         tasks=None if data.is_current.all() else Tasks.of(data.given, data.x, latent),
         known_noise=known,
         usual_noise=0.0 if known is None else float(np.median(known)),
