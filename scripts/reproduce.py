@@ -34,7 +34,7 @@ STUDIES = (
     *("bench few_labels", "bench labels", "bench best_rows", "label_savings", "strategies"),
     *("active_classes", "auto_batch", "intervals", "plus_regression", "plus_ingredients"),
     *("active_tutor", "ablation", "best_rows", "best_rows_library", "labs"),
-    *("bench labs", "bench shared", "bench transfer"),
+    *("bench labs", "bench shared", "bench transfer", "bench classes", "bench fidelity"),
     *("plus_table", "plus_data_need"),
     *("dolan_more", "uncertainty", "kegg_mcdue", "kegg_longer", "tutor_pca", "tutor_ctgan"),
     *("tutor_pictures", "tutor_table", "tutor_many_labels", "tutor_longer"),

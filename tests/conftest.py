@@ -104,7 +104,7 @@ def spawn(line, *words, **options):
 
 
 def read_measurements(sources, targets, space=None):
-    sources = sources if isinstance(sources, list) else [sources]
+    sources = sources if isinstance(sources, list | tuple) else [sources]
     candidates, *more = [space, *sources] if space else sources
     return open_measurements(candidates, more, DatasetSettings(target=targets))[2]
 

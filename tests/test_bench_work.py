@@ -214,7 +214,9 @@ def test_the_recipe_its_windows_and_the_batch_that_confirms_it(in_ranges):
     batch = campaign.confirm(4)
     assert (batch[list(GRID)][:2] == recipe[list(GRID)].iloc[0]).all(axis=None)
     campaign.add(batch.assign(rate=rate(batch) + np.arange(4) / 1000))
-    assert len(campaign.measurements.measured) == 44 and campaign.recipe().summary.step == "stop"
+    assert len(campaign.measurements.measured) == 44
+    after = campaign.recipe()
+    assert rate(after.table)[0] > 81 and (in_ranges or after.summary.step == "stop")
 
 
 def test_the_next_step(dal):

@@ -421,18 +421,18 @@ def test_a_saved_model_predicts_for_new_molecules_under_any_rdkit(dal, monkeypat
     table["y"] = [length + 5.0 * (end == "O") for length, end in chains]
     unseen = table["smiles"].isin(["CCCCCO", "CCCCN"])
     table.assign(y=table["y"].mask(unseen)).to_csv("t.csv", index=False)
-    dal("fit t.csv --target y --smiles smiles --out m")
-    assert '"CCCCCO"' not in Path("m/model.json").read_text()
+    assert "candidates' molecules" in dal("fit t.csv --target y --smiles smiles --out m").out
     predicted = load("m").predict(pd.DataFrame({"smiles": ["NCCCC", "OCCCCC"]}))
     np.testing.assert_allclose(predicted["prediction"], [4, 10], atol=0.7)
     before, record = load("m").predict(table), Path("m/model.json")
     assert '"CCCO"' in record.read_text()
     record.write_text(record.read_text().replace('"CCCO"', '"C(O)CC"'))
     pd.testing.assert_frame_equal(load("m").predict(table), before)
-    assert "such as RDKit" in dal("export m --out m.c", status=2).err
+    assert "cannot be exported" in dal("export m --out m.c", status=2).err
     small = changed(RunSettings(), QUICK | {"dataset": {"smiles": "smiles"}})
     small = changed(small, {"tutor": {"max_params": 200, "effort": 0.03}, "sampler": {"rows": 500}})
     Campaign("t.csv", target="y", settings=small).fit().save("small")
+    assert "CCC" not in Path("small/model.json").read_text()
     assert load("small").predict(table)["prediction"].corr(table["y"]) > 0.9
     keys = fingerprints.unary_keys
     for module in ("fingerprints", "molecules"):

@@ -110,7 +110,7 @@ RECIPES = {  # by sampler: the scheme, the teacher and the way to shrink
 def test_every_tutor_stage(gpu, device, sampler, monkeypatch):
     """Each recipe meets numbers on one device and classes on the other."""
     monkeypatch.setattr("dal.tutor.fitting.GRID", ([8],))
-    monkeypatch.setattr("dal.tutor.teachers.FOLDS", 2)
+    monkeypatch.setattr("dal.surrogates.committee.blending.FOLDS", 2)
     classes = (list(RECIPES).index(sampler) + (device == "mps")) % 2
     frame = (graded if classes else designs)(40)
     labels = frame.pop("yield")

@@ -114,7 +114,7 @@ def test_another_encoding_names_the_flag():
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("t.xlsb", "Save it as xlsx or CSV"), ("t.npz", "not read.*Parquet"), ("t.raw", "Parquet")],
+    [("t.xlsb", "Save it as xlsx or CSV"), ("t.npz", "numpy.savez"), ("t.raw", "Parquet")],
 )
 def test_a_format_that_is_not_read_is_named(name, message):
     Path(name).write_bytes(b"PK\x03\x04\0\xff")
@@ -123,8 +123,8 @@ def test_a_format_that_is_not_read_is_named(name, message):
 
 
 def test_limits(monkeypatch):
-    with pytest.raises(DataError, match="10,000 columns"):
-        read(",".join(f"c{i}" for i in range(10_001)) + "\n1\n")
+    with pytest.raises(DataError, match="12,000 columns"):
+        read(",".join(f"c{i}" for i in range(12_001)) + "\n1\n")
     with pytest.raises(DataError, match="limit is 1,000"):
         Encoder.fit(pd.DataFrame({"code": pd.Categorical(range(1001))}))
     monkeypatch.setattr(sheet, "MAX_ROWS", 2)

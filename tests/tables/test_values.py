@@ -11,6 +11,7 @@ import pytest
 
 from conftest import read_measurements
 from dal.errors import DataError
+from dal.settings import DatasetSettings
 from dal.tables.cells import TEXT
 from dal.tables.table import Table
 from dal.tables.writing import write_like
@@ -132,7 +133,7 @@ def test_times_and_far_dates_are_still_read():
 def test_whole_numbers_are_written_whole_and_one_column_gets_commas():
     Path("t.csv").write_text("gap\n1.5\n2\n")
     frame = pd.DataFrame({"gap": [172.5, 180], "load": pd.Series([3.0, None], dtype=object)})
-    write_like(frame, Path("b.csv"), Table.read("t.csv"))
+    write_like(frame, Path("b.csv"), Table.read("t.csv", DatasetSettings()))
     assert Path("b.csv").read_text() == "gap,load\n172.5,3\n180,\n"
 
 

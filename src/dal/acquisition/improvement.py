@@ -146,7 +146,10 @@ class NoisyImprovement:
                 rest = {name: own[none] for name, own in samples.items()}
                 value[none] = _LOG_LONG_SHOT + self._log_long_shot(rest, draws.unexplained()[none])
             if self.goals.limits:
-                value += _LOG_IMPLAUSIBLE * (self.goals.feasible(samples).mean(1) < PLAUSIBLE)
+                chances = self.goals.feasible(samples).mean(1)
+                value += _LOG_IMPLAUSIBLE * (chances < PLAUSIBLE)
+                if not self.goals.objectives:  # then every further row in spec is a gain
+                    value += TAIL * np.log(chances + 1 / self.draws.count)
             return value + success
 
         return values

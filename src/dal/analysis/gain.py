@@ -14,7 +14,11 @@ from dal.surrogates.protocol import LEVEL
 
 
 class Gain(NamedTuple):
-    """The mean and the 90% quantile of a gain in the first objective's units, or NaN for both."""
+    """The mean and the 90% quantile of a gain in the first objective's units, or NaN for both.
+
+    Samples miss hills that no row has come near, so in `experiment=labs` the true gain exceeds that
+    quantile one time in three. That is what users are told.
+    """
 
     mean: float = np.nan
     most: float = np.nan

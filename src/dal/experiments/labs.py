@@ -41,8 +41,8 @@ def _quietly() -> Iterator[None]:
 
 def _near_copies(lab: Lab, batch: pd.DataFrame) -> int:
     """The rows that lie within `NEAR` of another in their batch."""
-    levels = batch[lab.inputs].drop(columns=lab.numbers).apply(lambda own: own.factorize()[0])
-    points = np.c_[np.nan_to_num(batch[lab.numbers].to_numpy(float)) / lab.spans, levels]
+    levels = [batch[name].factorize()[0] for name in lab.inputs if name not in lab.numbers]
+    points = np.c_[np.nan_to_num(batch[lab.numbers].to_numpy(float)) / lab.spans, *levels]
     return int(((cdist(points, points, "chebyshev") < NEAR).sum(1) > 1).sum())
 
 

@@ -61,8 +61,14 @@ class Molecule(Numbered):
         return {canonical_smiles(own): index for index, own in enumerate(self.described)}
 
     def _among_described(self, numbers: np.ndarray) -> np.ndarray:
+        """Positions in `described`. A new molecule borrows that of the one most like it."""
         texts = ["" if np.isnan(number) else self.text(number) for number in numbers]
-        return np.array([self._described_at.get(text, np.nan) for text in texts])
+        places = np.array([self._described_at.get(text, np.nan) for text in texts])
+        if (new := np.isnan(places) & ~np.isnan(numbers)).any():
+            known = [unary_keys(parse_smiles(own), self._morgan) for own in self.described]
+            prints = [self.fingerprint(number, self._morgan) for number in numbers[new]]
+            places[new] = tanimoto(prints, known).argmax(1)
+        return places
 
     @cached_property
     def _fingerprints(self) -> dict[tuple[int, str], np.ndarray]:

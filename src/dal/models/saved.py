@@ -10,6 +10,8 @@ import pandas as pd
 
 from dal.arrays import Arrays, nest, unnest
 from dal.errors import FolderError
+from dal.features.column import Column
+from dal.features.molecules import Molecule
 from dal.features.schema import Schema
 from dal.models.bundle import Bundle, SavedCurve, TargetModel
 from dal.models.folder import DAMAGE, read_folder, write_folder
@@ -148,13 +150,20 @@ class SavedModel(Bundle):
         export(self, target, format_of(target), prefix=prefix)
 
 
+def _as_stored(column: Column, model: TargetModel) -> Column:
+    """A network reads fingerprints alone, so it need not name any molecule."""
+    if isinstance(column, Molecule) and model.kind == "network":
+        return Molecule(column.name, column.bits, column.chiral)
+    return column
+
+
 def _record(name: str, model: TargetModel) -> dict[str, Any]:
     return {
         "kind": model.kind,
         "task": "regression" if model.classes is None else "classification",
         "target_name": name,
         **model.record(),
-        "columns": [asdict(cast(Any, column)) for column in model.columns],
+        "columns": [asdict(cast(Any, _as_stored(own, model))) for own in model.columns],
         "scores": model.scores,
         **model.cost._asdict(),
     }

@@ -12,6 +12,8 @@ def caution_on_rows(model: Bundle) -> list[str]:
         "This model holds the rows that it learned from, and gives away their inputs and results "
         "to anyone who has it. For one that does not, add surrogate=network to dal fit."
     )
+    if any(getattr(own, "described", None) for own in model.schema.columns):
+        sentence = sentence.replace("from, and", "from and the candidates' molecules, and", 1)
     return [sentence] if any(own.kind != "network" for own in model.parts) else []
 
 

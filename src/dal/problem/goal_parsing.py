@@ -46,6 +46,9 @@ def parse_goals(stated: DatasetSettings) -> Goals:
     for text in stated.require:
         for bound in [Limit(text, low=0.5, is_test=True)] if text in tests else _one_sided(text):
             limits[bound.target] = _intersect(limits.get(bound.target, bound), bound)
+    if len(objectives) == 1 and objectives[0].kind == "maximize" and objectives[0].target in tests:
+        text = by_target.popitem()[0]  # one row of a class is as good as another
+        limits[text] = Limit(text, low=0.5, is_test=True)
     for objective in by_target.values():
         _check_match(objective, limits.get(objective.target))
     return Goals(tuple(by_target.values()), tuple(limits.values()), tests=tests)

@@ -90,7 +90,7 @@ def section(group: Group) -> Section:
     )
     about_told = (
         "What was printed, beside the truth. A near copy lies within 1% of another row of its "
-        "batch. The intervals, and the limit on the gain left, are meant to hold 90% of the time."
+        "batch. Intervals are said to hold 9 times in 10, and the limit on the gain left 2 in 3."
     )
     about_recipes = (
         "What `dal best` said after the last round, in labs with one objective. The ends of a "

@@ -62,7 +62,7 @@ def _next_step(recipe: RecipeSummary) -> list[str]:
     if recipe.step == "go on" and recipe.gain and recipe.tolerance:
         line = (
             f"Next: go on. The best untried row may beat it by about {recipe.gain[0]:.2g} in "
-            f"{recipe.tolerance[0]}, and probably by no more than {recipe.gain[1]:.2g}."
+            f"{recipe.tolerance[0]}, and one time in three by over {recipe.gain[1]:.2g}."
         )
     elif recipe.step == "go on":
         line = f"Next: go on, since {recipe.doubt}."

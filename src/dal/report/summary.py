@@ -287,7 +287,7 @@ def goal_lines(summary: GoalSummary) -> list[str]:
     if summary.gain:
         lines.append(
             f"Expect the best untried row to beat the best so far by about {summary.gain[0]:.2g} "
-            f"in {goals.objectives[0].target}, and probably by no more than {summary.gain[1]:.2g}."
+            f"in {goals.objectives[0].target}, and one time in three by over {summary.gain[1]:.2g}."
         )
     if summary.little_left:
         lines.append("Little is left to gain by the model, so further rows confirm and explore.")
