@@ -17,6 +17,7 @@ from dal.tables.text import COMMENT
 from dal.words import comma_list
 
 _DITTOS = ('"', "\u3003", "\u201d")
+WIDE = 1000  # columns
 _RULE = re.compile(r"[\s=_:+-]*[=_-]{3}[\s=_:+-]*")  # a lone + or - is a level of a factor
 
 
@@ -28,6 +29,8 @@ class Found(NamedTuple):
 def find_table(grid: pd.DataFrame, page: Page, wanted: Sequence[str]) -> Found:
     """The rows of a grid that is indexed by line, and a note on each kind of line left out."""
     header = page.settings.header
+    if grid.shape[1] > max(WIDE, len(grid)):  # pandas pays for each column, but once for objects
+        grid = pd.DataFrame(grid.to_numpy(object), grid.index, grid.columns, object)
     filled = pd.DataFrame(grid.ne("").to_numpy(bool), grid.index)
     grid = grid[filled.any(axis=1)]
     rules = [
