@@ -126,7 +126,7 @@ def test_inputs_that_act_only_together_are_named_as_not_determined(dal, browser,
     curves = pd.DataFrame([curve(*row) for row in rows.to_numpy()]).add_prefix("p_")
     rows.join(curves).to_csv("t.csv", index=False)
     measured = random.normal(curve(1.2, 1.7, 1.4), 0.005)
-    pd.DataFrame({"time": range(40), "height": measured}).to_csv("lab.csv", index=False)
+    pd.DataFrame({"height": measured, "time": range(40)}).to_csv("lab.csv", index=False)
     Path("lab.json").write_text(json.dumps({"p": measured.tolist()}))
     printed = dal("best t.csv --match p_*=lab.csv --out fit.csv").out
     assert "does not determine a and b," in printed
@@ -136,3 +136,5 @@ def test_inputs_that_act_only_together_are_named_as_not_determined(dal, browser,
     assert browser("page.html").locator("#curve-1 svg").count() == 5
     pd.DataFrame({"height": measured[1:]}).to_csv("lab.csv", index=False)
     assert "has 39 points" in dal("best t.csv --match p_*=lab.csv", status=2).err
+    pd.DataFrame({"height": measured, "force": measured**2}).to_csv("lab.csv", index=False)
+    assert "Name it p" in dal("best t.csv --match p_*=lab.csv", status=2).err

@@ -130,7 +130,7 @@ def main(options):
 def round_time(options):
     """From results to the next batch, in CPU seconds on one thread, with no cached replay."""
     lines = []
-    for name in composed(["experiment=best_rows"]).datasets:
+    for name in composed(["experiment=best_rows"]).datasets[1::4]:  # BayBE is slow
         data, scores = scored(name)
         (task,) = baybe_tasks(options, [name], 1).values()
         (theirs,) = answers(options, {name: task}, fresh=True).values()

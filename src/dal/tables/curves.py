@@ -16,6 +16,7 @@ from dal.tables.sheet import Sheet, fold
 from dal.tables.table import Table
 
 MOST_POINTS = 10_000
+EVEN = 0.02  # an axis's steps differ by less than this share
 
 
 def points_of(curve: str, columns: Iterable[str]) -> list[str]:
@@ -51,7 +52,7 @@ def read_measured(curve: str, source: str, settings: DatasetSettings) -> pd.Seri
     """A curve to calibrate against, by its points' names or else by position. NaN is a gap.
 
     `source` is numbers with colons between, or a file: a JSON list, a table with the curve's own
-    columns, or a table whose last column of numbers is the curve.
+    columns, or a table that has it as one column.
     """
     try:
         return pd.Series([float(own or "nan") for own in source.split(":")])
@@ -69,10 +70,23 @@ def read_measured(curve: str, source: str, settings: DatasetSettings) -> pd.Seri
     cells = table.sheet.cells
     if len(points := points_of(curve, cells)) > 1:
         return read_points(table, points).mean()
-    numeric = [name for name in cells if has_numbers(cells[name], table.spelling)]
-    if not numeric:
-        raise DataError(f"{path} has no column of numbers. Give it the measured {curve}.")
-    return table.target(numeric[-1], numeric=True).reset_index(drop=True)
+    return _curve_column(table, list_name(curve)).reset_index(drop=True)
+
+
+def _curve_column(table: Table, name: str) -> pd.Series:
+    """The one that has this name, or else the one that cannot be the curve's axis."""
+    sheet = table.sheet
+    if sheet.has(name) or sheet.cells.shape[1] == 1:
+        return table.target(name if sheet.has(name) else sheet.cells.columns[0], numeric=True)
+    numeric = [key for key, cells in sheet.cells.items() if has_numbers(cells, table.spelling)]
+    columns = [table.target(key, numeric=True) for key in numeric]
+    uneven = [own for own in columns if not own.diff().std() < EVEN * abs(own.diff().mean())]
+    turning = [own for own in uneven if not own.is_monotonic_increasing]
+    if len(found := turning or uneven) != 1:
+        raise DataError(
+            f"It is unclear which column of {sheet.where} is the curve. Name it {name}."
+        )
+    return found[0]
 
 
 def list_name(curve: str) -> str:
