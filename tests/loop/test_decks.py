@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from conftest import spawn
+
 DECK = b"caf\xe9 {other} ${HOME} { x }\r\nX {x}\r\nMETAL {metal}\r\n"
 SOLVER = """
 import sys
@@ -33,6 +35,16 @@ def test_each_run_has_a_folder_whose_deck_differs_only_in_the_values(dal):
     assert decks == {DECK.replace(b"{x}", x).replace(b"{metal}", metal) for x, metal in values}
     (log,) = (own for own in Path("runs.csv.logs").glob("*.log") if "failed" in own.read_text())
     assert Path(log.read_text().split("folder: ")[1].splitlines()[0], "result").read_text() == "2.0"
+
+
+@pytest.mark.parametrize("executor", ["ray", "slurm --executor-option cluster=local"])
+def test_decks_reach_other_workers(executor, local_ray):
+    pytest.importorskip("ray" if executor == "ray" else "submitit")
+    line = f"{LOOP} --budget 2 --executor {executor} --command"
+    errors = (loop := spawn(line, f"{sys.executable} solver.py run.inp")).communicate()[1]
+    assert not loop.returncode, errors
+    results = {float(own.read_text()) for own in Path("runs.csv.logs").glob("run-*/result")}
+    assert len(results) == 2 and results == set(pd.read_csv("runs.csv")["x"])
 
 
 def test_a_value_that_would_add_a_line_is_refused_before_any_run(dal):
