@@ -144,3 +144,13 @@ def test_a_strategy_is_found_beside_the_table():
     )
     batch = dal.Campaign("lab/t.csv", target="yield", strategy="beside_table:hottest").suggest(3)
     assert batch["heat"].tolist() == designs()["heat"][40:].nlargest(3).tolist()
+
+
+def test_a_long_list_of_molecules_is_compared_by_size_too():
+    pytest.importorskip("rdkit")
+    smiles = [f"{a}{'C' * n}{b}" for n in range(1, 21) for a in "NOF" for b in ("Br", "S")]
+    state = dal.Campaign(pd.DataFrame({"smiles": smiles}), target="y").state
+    (column,), x = state.domain.schema.columns, state.domain.x[:, 0]
+    assert "size" in column.channels(x)
+    same, near, far = column.similarity(x[:1], x[[3, 12, 119]], "size")[0]
+    assert same == 1 > near > far

@@ -42,7 +42,13 @@ class Molecule(Numbered):
     ordered: ClassVar = False
     linear: ClassVar = False
     exported_as: ClassVar[Literal["number", "level"] | None] = None
-    known_channels: ClassVar[tuple[str, ...]] = ("level", "properties", "descriptors", *KINDS)
+    known_channels: ClassVar[tuple[str, ...]] = (
+        "level",
+        "size",
+        "properties",
+        "descriptors",
+        *KINDS,
+    )
 
     @classmethod
     def fit(cls, column: pd.Series) -> "Molecule":
@@ -90,6 +96,7 @@ class Molecule(Numbered):
             "level": few,
             self._morgan: True,
             "pairs": not few,
+            "size": not (few or self.properties),
             "stereo": self.chiral,
             "properties": self.properties,
             "descriptors": self.descriptors,
@@ -97,7 +104,7 @@ class Molecule(Numbered):
         return [channel for channel, is_wanted in wanted.items() if is_wanted]
 
     def similarity(self, first: np.ndarray, second: np.ndarray, channel: str) -> np.ndarray:
-        """Identity, closeness in descriptors, or the Tanimoto similarity of fingerprints."""
+        """Identity, closeness in size or descriptors, or fingerprints' Tanimoto similarity."""
         if channel == "level":
             return same_level(first, second)
         left, rows = np.unique(first, return_inverse=True)
@@ -106,6 +113,12 @@ class Molecule(Numbered):
             found = tanimoto(
                 *([self.fingerprint(n, channel) for n in own] for own in (left, right))
             )
+        elif channel == "size":  # which a Tanimoto similarity hardly sees
+            a, b = (
+                np.log1p([len(self.fingerprint(n, self._morgan)) for n in own])
+                for own in (left, right)
+            )
+            found = np.exp(-np.square(a[:, None] - b))
         else:
             found = closeness(getattr(self, channel), *map(self._among_described, (left, right)))
         return found[rows][:, columns]
