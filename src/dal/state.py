@@ -76,10 +76,15 @@ class Rows:
         )
         if limits := problem.known_limits:
             untried = untried[limits.feasible(domain.known(limits.inputs, self.x[untried]))]
-        true = [rows[given.is_current(self.x[rows])] for rows in (measured, untried)]
-        cheap = [rows[given.is_cheap(self.x[rows])] for rows in (measured, untried)]
-        return Rows(
-            self.x, self.labels, true[0], true[1], pending, failed, given, self.curves, *cheap
+        return replace(
+            self,
+            measured=measured[given.is_current(self.x[measured])],
+            untried=untried[given.is_current(self.x[untried])],
+            cheaply_measured=measured[given.is_cheap(self.x[measured])],
+            cheap_untried=untried[given.is_cheap(self.x[untried])],
+            pending=pending,
+            failed=failed,
+            given=given,
         )
 
 
@@ -314,8 +319,12 @@ class _Chooser:
             self.strategy = "improvement"
         elif self.strategy in ACQUISITIONS and not round_.goals:
             raise SettingError(f"strategy={self.strategy} needs a goal, such as --maximize COLUMN.")
-        self.has_model = bool(round_.modelled_goals if round_.goals else round_.surrogates)
-        self.has_model = bool(state.misfit) if calibrates else self.has_model or bool(round_.curves)
+        if calibrates:
+            self.has_model = bool(state.misfit)
+        elif round_.goals:
+            self.has_model = bool(round_.modelled_goals)
+        else:
+            self.has_model = bool(round_.surrogates or round_.curves)
         self.acquires = self.has_model and bool(round_.goals or calibrates)
         is_plain = self.strategy in ("variance", *ACQUISITIONS) or needs(self.strategy) == "inputs"
         if self.has_model and (round_.curves or state.problem.run_cost) and not is_plain:

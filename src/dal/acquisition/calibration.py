@@ -71,7 +71,8 @@ class Misfit:
         order = np.argsort(np.square(self.residuals(self.model.scores(rows))).sum(1))
         best_run = order[order < len(round_.measured)][:1]
         starts = rows[np.unique(np.r_[best_run, order[: STARTS - 1]])]
-        fits = [self._descended(start, *self.free(round_)) for start in starts]
+        free = self.free(round_)
+        fits = [self._descended(start, *free) for start in starts]
         return min(fits, key=lambda fit: fit[0])[1][None]
 
     def _descended(

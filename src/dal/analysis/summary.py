@@ -51,8 +51,8 @@ def model_summary(state: CampaignState, name: str, *, with_halving: bool = False
         campaign = in_words(state.rows.given, state.domain.schema)
         trust = correlation_with_earlier(surrogate)
         are_cheap = bool(state.rows.given.is_cheap(data.x[~current]).all())
-        earlier = Earlier(campaign, (~current).sum(), current.sum(), trust, are_cheap)
-        earlier = replace(earlier, given_up=cheap_runs_tell_nothing(surrogate))
+        given_up = cheap_runs_tell_nothing(surrogate)
+        earlier = Earlier(campaign, (~current).sum(), current.sum(), trust, are_cheap, given_up)
         summary = replace(summary, earlier=earlier)
     return replace(summary, penalty=_penalty(data)) if data.direction else summary
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from dal.errors import DataError
 from dal.features.column import Column
 from dal.features.numbers import Number
-from dal.features.schema import Schema, column_from
+from dal.features.schema import Schema
 
 MAX_WIDTH = 20_000
 MAX_RAMPS = 320
@@ -85,11 +84,6 @@ class Encoder:
         """With the schema and the scaling both learned from this frame."""
         schema = Schema.fit(frame)
         return cls.of(schema, schema.matrix(frame), scaling, bins)
-
-    @classmethod
-    def from_fields(cls, columns: list[dict[str, Any]]) -> "Encoder":
-        """From each column's `dataclasses.asdict`."""
-        return cls([column_from(fields) for fields in columns])
 
     @property
     def schema(self) -> Schema:

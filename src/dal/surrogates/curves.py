@@ -1,6 +1,6 @@
 """A curve's low-rank model: its principal components, with a surrogate for each one's score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -36,6 +36,11 @@ class Basis(NamedTuple):
 
     def curves(self, scores: np.ndarray) -> np.ndarray:
         return self.mean + scores @ self.vectors
+
+    def error(self, score_errors: Iterable[float]) -> float:
+        """The RMSE over all points, from that of each component's score."""
+        squares = sum(own**2 for own in score_errors)
+        return float(np.sqrt(squares / len(self.rest) + self.rest.mean()))
 
     def interval(self, parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> Interval:
         """Of curves, (rows, points), from those of the scores, whose errors are independent."""
@@ -98,7 +103,7 @@ class CurveModel:
             [(own.held_out, own.held_out_half_width()) for own in self.validated]
         )
 
-    @property
+    @cached_property
     def spread(self) -> float:
         """The RMSE of the mean curve."""
         return float(np.sqrt(np.nanmean((self.values - self.basis.mean) ** 2)))
@@ -110,8 +115,7 @@ class CurveModel:
 
     def expected_error(self, x: np.ndarray) -> float:
         """The RMSE over these rows and all points."""
-        squares = sum(own.expected_error(x) ** 2 for own in self.validated)
-        return float(np.sqrt(squares / len(self.basis.rest) + self.basis.rest.mean()))
+        return self.basis.error(own.expected_error(x) for own in self.validated)
 
 
 def fit_curve(runs: TrainingSet, curves: pd.DataFrame, settings: RunSettings) -> CurveModel:

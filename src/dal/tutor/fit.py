@@ -71,8 +71,7 @@ def fit_saved_model(
     for name, curve in curves.items():
         parts = [_fit_number(own, columns, candidates, settings) for own in curve.validated]
         scores = {"labels": len(curve.data), "guess_error": curve.guess_error(candidates)}
-        squares = sum(own.scores["expected_error"] ** 2 for own in parts) / len(curve.basis.rest)
-        scores["expected_error"] = float(np.sqrt(squares + curve.basis.rest.mean()))
+        scores["expected_error"] = curve.basis.error(own.scores["expected_error"] for own in parts)
         saved[name] = SavedCurve(curve.basis, parts, scores)
         used |= keys_used(parts[0], curve.components[0], settings)
     warn_of_unused(settings, used)
