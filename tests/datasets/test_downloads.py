@@ -1,4 +1,4 @@
-"""The publishers' archives, served from loopback."""
+"""The publishers' archives and the campaigns' files, served from loopback."""
 
 import gzip
 import io
@@ -18,24 +18,28 @@ import pandas as pd
 import pytest
 
 from dal.datasets.catalog import SOURCES
+from dal.datasets.download import obtain, on_disk
 from dal.datasets.functions import FUNCTIONS
 from dal.datasets.loading import load_dataset
+from dal.datasets.originals import ORIGINALS
+from dal.datasets.preparation import content_hash
 from dal.errors import DataError, MissingDataError
 from dal.settings import DatasetSettings
 
 
 @pytest.fixture
 def mirror(monkeypatch):
-    served = SimpleNamespace(body=b"", sent=None, asked=[], busy=0)
+    served = SimpleNamespace(body=b"", sent=None, asked=[], busy=0, files={})
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             served.asked.append(self.path)
             busy = len(served.asked) <= served.busy
-            self.send_response(503 if busy else 200 if served.body else 404)
-            self.send_header("Content-Length", str(len(served.body)))
+            body = served.files.get(self.path, served.body)
+            self.send_response(503 if busy else 200 if body else 404)
+            self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(served.body[: served.sent])
+            self.wfile.write(body[: served.sent])
 
         def log_message(self, *_):
             pass
@@ -240,6 +244,128 @@ def test_a_damaged_copy_is_named(monkeypatch):
     monkeypatch.setenv("DAL_DATA_DIR", ".")
     with pytest.raises(DataError, match="not a whole copy of kegg"):
         load("kegg")
+
+
+@pytest.fixture
+def publish(mirror, monkeypatch):
+    """Serves made-up files at a campaign's addresses, and pins the hash of the rows expected."""
+
+    def serve(name, texts, rows):
+        original = ORIGINALS[name]
+        for address, text in zip(original.addresses, texts, strict=True):
+            pack = gzip.compress if address.endswith(".gz") else bytes
+            mirror.files[f"/{address}"] = pack(text.encode())
+        table = pd.DataFrame(rows, columns=original.columns)
+        monkeypatch.setitem(ORIGINALS, name, replace(original, sha256=content_hash(table)))
+        return table
+
+    return serve
+
+
+BARREL = ("crossed_barrel", ["n,theta,r,t,toughness\r\n1,2,3,4,5.5"], [[1, 2, 3, 4, 5.5]])
+LAYOUTS = [
+    BARREL,
+    ("alkox", ["1,2,3,4,5\n" * 2 + "1,2,3,4,6\n"], [[1, 2, 3, 4, 5], [1, 2, 3, 4, 6]]),
+    (
+        "enamine10k",
+        ["id,score,smiles\na,-1,CO \nb,,CN\n" + "c,-2,C\n" * 2],
+        [["CO", -1], ["C", -2], ["C", -2]],
+    ),
+    (
+        "borylation_by_electrophile",
+        ['electrophile_name,ligand_name,solvent_name,yield\n"a,b",c,d,1\n'],
+        [["a,b", "c", "d", 1]],
+    ),
+    (
+        "cn_coupling_by_pair",
+        [",electrophile,nucleophile,catalyst,base,miser_area_count\n0,a,b,c,d,1\n"],
+        [["a+b", "c", "d", 1]],
+    ),
+    (
+        "additives_by_plate",
+        [f"rxn,additives,objective\nr,CO,{n}\n" for n in (1, 2, 3, 4)],
+        [[f"plate_{n}", "CO", n] for n in (1, 2, 3, 4)],
+    ),
+    (
+        "photodegradation_by_polymer",
+        ["1,0,0,0,7\n", "mat_1,mat_2,mat_3,mat_4,degradation\n1,0,0,0,8\n"],
+        [["PCE10", 1, 0, 0, 0, 7], ["WF3", 1, 0, 0, 0, 8]],
+    ),
+    (
+        "pipetting_by_liquid",
+        [lines(range(1, 8), [9] * 7), lines([*[8] * 7, 0]), lines([6] * 7)],
+        [["dce", *[9] * 7], ["toluene", *[8] * 7], ["water", *[6] * 7]],
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "texts", "rows"), LAYOUTS, ids=[case[0] for case in LAYOUTS])
+def test_a_campaign_is_prepared_from_its_files_once(mirror, publish, name, texts, rows):
+    expected = publish(name, texts, rows)
+    with ThreadPoolExecutor(2) as workers:
+        assert set(workers.map(obtain, [name] * 2)) == {on_disk(name)}
+    pd.testing.assert_frame_equal(pd.read_csv(on_disk(name)), expected)
+    assert len(mirror.asked) == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("n,theta,r,t,toughness\n1,2,3,4,5.6\n", "SHA-256 of the downloaded table"),
+        ("n,theta,r,t,toughness\n", "SHA-256 of the downloaded table"),
+        ("<html>", "no column 'n'"),
+        ("", "404"),
+    ],
+    ids=["changed", "empty", "page", "gone"],
+)
+def test_a_wrong_table_is_refused_and_not_kept(publish, text, message):
+    publish("crossed_barrel", [text], BARREL[2])
+    with pytest.raises(MissingDataError, match=f"{message}.*Put a copy.*Crossed%20barrel"):
+        obtain("crossed_barrel")
+    assert not list(Path().rglob("*.csv"))
+
+
+def test_offline_a_campaign_names_its_address_and_its_place(monkeypatch):
+    monkeypatch.delenv("DAL_MIRROR", raising=False)
+    address = "https://raw.githubusercontent.com/PV-Lab/Benchmarking/"
+    with pytest.raises(MissingDataError, match=f"DAL_OFFLINE.*campaigns.agnp.csv.*{address}"):
+        load("agnp")
+    monkeypatch.delitem(ORIGINALS, "agnp")
+    with pytest.raises(MissingDataError, match=r"^Put a copy of agnp at .*agnp.csv.$"):
+        load("agnp")
+
+
+def test_a_users_copy_of_a_campaign_is_not_checked():
+    Path("no-data/campaigns").mkdir(parents=True)
+    Path("no-data/campaigns/crossed_barrel.csv").write_text("n,toughness\n1,2\n3,4\n")
+    assert len(load("crossed_barrel")) == 2
+
+
+@pytest.mark.parametrize("locked", ["no-data", "no-data/campaigns"])
+def test_beside_a_read_only_folder_a_campaign_goes_to_the_cache(publish, locked):
+    publish(*BARREL)
+    Path(locked).mkdir(0o555, parents=True)
+    assert len(load("crossed_barrel")) == 1
+    assert on_disk("crossed_barrel") == Path.cwd() / "cache/campaigns/crossed_barrel.csv"
+
+
+def test_the_hash_ignores_order_and_spelling_but_not_content():
+    def hashed(**columns):
+        return content_hash(pd.DataFrame(columns))
+
+    halfway = 1 + 2**-24  # ten digits of it lie nearer to another float32
+    plain = hashed(x=["a", "b"], y=[0, halfway])
+    assert plain == hashed(x=["b ", "a"], y=[f"{halfway:.10g}", "-0.0"])
+    assert plain != hashed(x=["b", "a"], y=[0, halfway])
+    assert plain != hashed(x=["a", "b"], z=[0, halfway])
+
+
+@pytest.mark.parametrize("name", ORIGINALS)
+def test_a_pinned_hash_is_that_of_the_prepared_copy(real_data, name):
+    if not (path := on_disk(name)):
+        pytest.skip(f"DAL_DATA_DIR has no copy of {name}")
+    table = pd.read_csv(path)
+    assert (tuple(table), content_hash(table)) == (ORIGINALS[name].columns, ORIGINALS[name].sha256)
 
 
 def test_functions_at_known_points():

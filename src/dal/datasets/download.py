@@ -1,7 +1,9 @@
-"""Where the public sets live on disk, and how they get there."""
+"""Where the public sets and the campaigns live on disk, and how they get there."""
 
 import os
 import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
@@ -12,10 +14,13 @@ from platformdirs import user_cache_path
 from dal import progress
 from dal.datasets.campaigns import CAMPAIGNS
 from dal.datasets.catalog import SOURCES
+from dal.datasets.originals import ORIGINALS
+from dal.datasets.preparation import Original, content_hash, prepare
 from dal.errors import MissingDataError
 from dal.files import digest, replacing
 
 UCI = "https://archive.ics.uci.edu/static/public/"
+GITHUB = "https://raw.githubusercontent.com/"
 RETRIES = 3
 BACKOFF_SECONDS = 1.0
 ARCHIVE_FAULTS = (BadZipFile, zlib.error, EOFError, OSError, ValueError, KeyError)
@@ -29,18 +34,18 @@ def data_folder() -> Path:
     return Path(os.environ.get("DAL_DATA_DIR") or _cache()).expanduser()
 
 
-def _campaign_path(name: str) -> Path:
-    return data_folder() / ("families" if CAMPAIGNS[name].task else "campaigns") / f"{name}.csv"
+def _campaign_file(name: str) -> Path:
+    return Path("families" if CAMPAIGNS[name].task else "campaigns", f"{name}.csv")
 
 
 def on_disk(name: str) -> Path | None:
     """The prepared copy, or else the publisher's archive under our name or its own."""
     if name in CAMPAIGNS:
-        copies = (_campaign_path(name).with_suffix(own) for own in (".csv", ".csv.gz"))
-        return next((path for path in copies if path.is_file()), None)
-    source, names = SOURCES[name], [f"{name}.csv.gz"]
-    if source.read:
-        names += [f"{name}.zip", PurePosixPath(source.address).name]
+        names = [f"{_campaign_file(name)}{packed}" for packed in ("", ".gz")]
+    else:
+        source, names = SOURCES[name], [f"{name}.csv.gz"]
+        if source.read:
+            names += [f"{name}.zip", PurePosixPath(source.address).name]
     paths = (folder / file for folder in (data_folder(), _cache()) for file in names)
     return next((path for path in paths if path.is_file()), None)
 
@@ -49,34 +54,70 @@ def obtain(name: str) -> Path:
     """The set's file, downloaded once if it is not on disk."""
     if path := on_disk(name):
         return path
-    if name in CAMPAIGNS:
-        raise MissingDataError(f"Put a copy of {name} at {_campaign_path(name)}.")
+    return _obtain_campaign(name) if name in CAMPAIGNS else _obtain_public_set(name)
+
+
+def _obtain_campaign(name: str) -> Path:
+    file = _campaign_file(name)
+    cure = f"Put a copy of {name} at {data_folder() / file}"
+    if not (original := ORIGINALS.get(name)):
+        raise MissingDataError(f"{cure}.")
+    urls = [_url(GITHUB, address) for address in original.addresses]
+    cure += f", with the header {','.join(original.columns)}. It comes from {' and '.join(urls)}"
+    return _download_once(name, file, partial(_from_github, original, urls), cure)
+
+
+def _obtain_public_set(name: str) -> Path:
     source, folder = SOURCES[name], data_folder()
-    url = f"{os.environ.get('DAL_MIRROR', UCI).rstrip('/')}/{source.address}"
     cure = f"Put a prepared copy, with a header and a column 'target', at {folder / name}.csv.gz"
     if source.address:
+        url = _url(UCI, source.address)
         cure += f", or fetch {url} and save it as {folder / name}.zip"
-    elif source.openml:
+        return _download_once(
+            name, Path(f"{name}.zip"), partial(_from_uci, url, source.sha256), cure
+        )
+    if source.openml:
         cure += f". It is published at https://www.openml.org/d/{source.openml}"
+        return _download_once(
+            name, Path(f"{name}.csv.gz"), partial(_from_openml, source.openml), cure
+        )
+    raise _missing(name, "its publisher has withdrawn it", cure)
+
+
+def _url(root: str, address: str) -> str:
+    return f"{os.environ.get('DAL_MIRROR', root).rstrip('/')}/{address}"
+
+
+def _missing(name: str, cause: object, cure: str) -> MissingDataError:
+    return MissingDataError(
+        f"The data set {name} is not on disk and could not be downloaded: {cause}. {cure}. "
+        "DAL_DATA_DIR names another folder."
+    )
+
+
+def _download_once(name: str, file: Path, save: Callable[[Path], None], cure: str) -> Path:
+    if os.environ.get("DAL_OFFLINE"):
+        raise _missing(name, "DAL_OFFLINE is set", cure)
     try:
-        if not (source.address or source.openml):
-            raise OSError("its publisher has withdrawn it")
-        if os.environ.get("DAL_OFFLINE"):
-            raise OSError("DAL_OFFLINE is set")
-        target = _writable_folder() / f"{name}.{'zip' if source.address else 'csv.gz'}"
+        target = _writable_folder(file.parent) / file.name
         with FileLock(target.with_suffix(".lock")):  # workers of a sweep wait for the first
-            if target.is_file():
-                return target
-            if source.openml:
-                _from_openml(source.openml, target)
-            else:
-                _download(url, target, source.sha256)
+            if not target.is_file():
+                save(target)
     except ARCHIVE_FAULTS as error:
-        raise MissingDataError(
-            f"The data set {name} is not on disk and could not be downloaded: {error}. {cure}. "
-            "DAL_DATA_DIR names another folder."
-        ) from error
+        raise _missing(name, error, cure) from error
     return target
+
+
+def _from_github(original: Original, urls: list[str], target: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        files = [Path(scratch, f"{n}{PurePosixPath(url).suffix}") for n, url in enumerate(urls)]
+        for url, file in zip(urls, files, strict=True):
+            _fetch(url, file, f"{target.name} bytes")
+        table = prepare(original, files)
+    if (found := content_hash(table)) != original.sha256:
+        raise OSError(f"the SHA-256 of the downloaded table is {found}, not {original.sha256}")
+    with replacing(target) as draft:
+        table.to_csv(draft, index=False, lineterminator="\n")
 
 
 def _from_openml(number: int, target: Path) -> None:
@@ -91,14 +132,18 @@ def _from_openml(number: int, target: Path) -> None:
         table.to_csv(draft, index=False, compression={"method": "gzip", "mtime": 0})
 
 
-def _writable_folder() -> Path:
-    """`DAL_DATA_DIR`, made if need be. A read-only one is left to its owner."""
-    folder = data_folder()
-    if folder.is_dir() and not (os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222):
-        progress.notice(f"{folder} is read-only, so downloads go to {_cache()}.")
-        folder = _cache()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+def _writable_folder(inner: Path) -> Path:
+    """A folder within `DAL_DATA_DIR`, made if need be. A read-only one is left to its owner."""
+    root = data_folder()
+    if any(_read_only(folder) for folder in (root, root / inner)):
+        progress.notice(f"{root / inner} is read-only, so downloads go to {_cache() / inner}.")
+        root = _cache()
+    (root / inner).mkdir(parents=True, exist_ok=True)
+    return root / inner
+
+
+def _read_only(folder: Path) -> bool:
+    return folder.is_dir() and not (os.access(folder, os.W_OK) and folder.stat().st_mode & 0o222)
 
 
 def _fetch(url: str, path: Path, label: str) -> None:
@@ -135,7 +180,7 @@ def _fetch(url: str, path: Path, label: str) -> None:
         raise OSError("the server did not answer") from error
 
 
-def _download(url: str, target: Path, sha256: str | None) -> None:
+def _from_uci(url: str, sha256: str | None, target: Path) -> None:
     with replacing(target) as draft:
         _fetch(url, draft, f"{target.name} bytes")
         try:
