@@ -18,8 +18,8 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Our claims against other libraries need those installed, unless only some studies are run.
-reproduce: .venv/.dal $(if $(STUDIES)$(filter smoke,$(BUDGET)),,.venv-bench/.peers)
+# One study needs CTGAN, which takes pandas back to version 2.
+reproduce: .venv/.dal $(if $(filter tutor_ctgan,$(or $(STUDIES),tutor_ctgan)),.venv/.ctgan)
 	$(BIN)/python scripts/reproduce.py --budget $(BUDGET) --device $(DEVICE) $(STUDIES)
 
 bench: .venv/.dal .venv-bench/.peers
@@ -41,6 +41,10 @@ gpu-check: .venv/.dev
 
 .venv/.dev: .venv/.dal
 	$(BIN)/pip install -q -c requirements/pinned.txt -e '.[dev,onnx,chem,text,joblib,ray,submitit]'
+	touch $@
+
+.venv/.ctgan: .venv/.dal
+	$(BIN)/pip install -q -e '.[ctgan]'
 	touch $@
 
 # The peers' own pins exclude each other and this torch, so they come without their dependencies.

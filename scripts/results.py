@@ -3,7 +3,7 @@
 A comment above each names its source, a file that `make reproduce` or `make bench` writes:
 
     <!-- table: {file: few_labels, rows: [all], columns: {problem: table, ...}} -->
-    <!-- plot: plus_table-sizes -->
+    <!-- plot: plus_table/plots/sizes -->
 
 A table may keep only some `rows`, by their first cell, or those `where` a pandas query holds. It
 may keep and rename `columns`, and may be `transposed`. The newest file of a name is taken, and

@@ -18,6 +18,7 @@ import small
 import solvers
 import spaces
 import speed
+import studies
 import torch
 import transfer
 
@@ -54,6 +55,7 @@ PARTS = {
     "small": small.main,
     "fit_time": small.fit_time,
     "synth": small.sharing,
+    **studies.PARTS,
     "gpu": gpu.main,
 }
 

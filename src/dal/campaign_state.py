@@ -17,7 +17,7 @@ from dal.measurements.curves import at_points
 from dal.measurements.earlier import find_given, in_words
 from dal.measurements.measurements import FAILED, Measurements
 from dal.measurements.opening import open_measurements
-from dal.nets.device import pick_device
+from dal.nets.device import device_for
 from dal.problem.campaign_file import Sources
 from dal.problem.coding import Coding
 from dal.problem.given import Given
@@ -37,6 +37,7 @@ from dal.tables.table import Table
 from dal.words import quoted_list
 
 SPACE_SAMPLE = 1024
+MOST_FROM_SPACE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,8 @@ class Setup:
         periods = periods_of(stated) | (space.periods if space else {})
         plain = Schema.fit(rows, known.molecules, texts_among(rows, stated))
         schema = described(plain, rows, stated, self.descriptors, periods)
-        domain = Domain(schema, schema.matrix(rows), pick_device(self.device))
+        device = device_for(self.device, labels=len(known.measured), rows=len(rows))
+        domain = Domain(schema, schema.matrix(rows), device)
         cost = self.problem.run_cost
         if not space:
             return replace(
@@ -99,7 +101,7 @@ class Setup:
             done = np.isin(np.arange(len(x)), known.measured) | (known.states == FAILED)
             candidates = own[~(done & (known.sources == 0))[: len(own)]]
         else:
-            own = candidates = domain.x[: len(domain.x) - len(_tried(known))]
+            own = candidates = domain.x[: None if self.sample is None else len(self.sample)]
         given = find_given(self.problem, domain.schema, candidates, x[known.measured], own)
         return rows.within(given, self.problem, domain)
 
@@ -150,10 +152,16 @@ class CampaignState(State):
     def space(self) -> SearchSpace | None:
         return self.setup.space
 
-    def with_measurements(self, new: Measurements) -> "CampaignState":
-        """The next state. It keeps the domain and each surrogate that `new` leaves as it was."""
+    def with_measurements(self, new: Measurements, *, rescale: bool = True) -> "CampaignState":
+        """The next state. It keeps the domain and each surrogate that `new` leaves as it was.
+
+        Unless it is to `rescale` the inputs, a space keeps its domain whatever was tried.
+        """
         old = self.measurements
-        same = _tried(old).equals(_tried(new)) if self.space else old.inputs is new.inputs
+        if self.space:
+            same = not rescale or _tried(old).equals(_tried(new))
+        else:
+            same = old.inputs is new.inputs
         domain = self.domain if same else self.setup.domain(new)
         rows = self.setup.rows(new, domain)
         seeds = Seeds.of(self.settings.seed, rows)
@@ -205,6 +213,10 @@ class CampaignState(State):
 
     def next_batch(self, count: int | None) -> Batch:
         """`choose` for this state alone. Running out of rows is a notice, and then an error."""
+        if self.space and (count or 0) > MOST_FROM_SPACE:
+            raise SettingError(
+                f"A batch from a space has at most {MOST_FROM_SPACE:,} rows. Ask for fewer."
+            )
         (batch,) = choose([self], count)
         found = len(batch.x)
         if self.space and not self.space.is_small and found < (count or 1):

@@ -24,7 +24,7 @@ from dal.features.declared import as_declared
 from dal.features.matching import warn_of_unfamiliar
 from dal.features.schema import Schema
 from dal.features.set_aside import without_identifiers
-from dal.nets.device import neutral_torch, pick_device
+from dal.nets.device import device_for, neutral_torch
 from dal.nets.portable import Portable
 from dal.problem.goal_parsing import parse_bounds
 from dal.seeds import derive
@@ -105,7 +105,7 @@ class _SurrogateRegressor(RegressorMixin, _Estimator):
             raise DataError("A model needs at least 2 labelled rows, and has 1 sample.")
         schema = Schema.fit(without_identifiers(as_declared(frame, settings.dataset)))
         x = schema.matrix(frame)
-        domain = Domain(schema, x, pick_device(settings.device))
+        domain = Domain(schema, x, device_for(settings.device, labels=len(x)))
         data = TrainingSet(domain, x, labels.copy(), seed=derive(settings.seed, "fit"))
         for bounds in parse_bounds(settings.dataset.bounds).values():  # of the one result
             data = replace(data, bounds=bounds)
@@ -224,7 +224,7 @@ class _Tutor(_Estimator):
                 "sampler": {"rows": max(rows, 1000)},
             }
         )
-        device = pick_device(settings.device)
+        device = device_for(settings.device, labels=len(labels))
         inputs = without_identifiers(as_declared(frame, settings.dataset))
         encoder, data = prepare(inputs, labels, task, settings, settings.seed, device)
         self.model_ = fit_small_network(encoder, data, settings)

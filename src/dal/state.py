@@ -16,8 +16,9 @@ from dal.acquisition.calibration import Misfit, MisfitImprovement
 from dal.acquisition.costs import PerCost
 from dal.acquisition.improvement import TYPICAL_ROWS
 from dal.acquisition.pool import Pool
-from dal.acquisition.protocol import Acquisition, Candidates, greedy_batch, values_of
+from dal.acquisition.protocol import WAVE, Acquisition, Candidates, greedy_batch, values_of
 from dal.acquisition.round import Round
+from dal.acquisition.screening import rough_values
 from dal.acquisition.shared import batch_worth, with_shared_values
 from dal.active import stopping
 from dal.active.first_batch import first_batch
@@ -192,7 +193,11 @@ class State:
         """A fresh set to choose one batch from. They are at the true fidelity, or `cheap_too`."""
         rows = self.rows
         untried = np.union1d(rows.untried, rows.cheap_untried) if cheap_too else rows.untried
-        return Pool(self.domain, rows.x, untried)
+        round_ = self.round()
+        is_plain = round_.modelled_goals and not self.problem.run_cost
+        return Pool(
+            self.domain, rows.x, untried, partial(rough_values, round_) if is_plain else None
+        )
 
     def _readings(self, name: str) -> np.ndarray:
         """At the measured rows. A bound reads as the estimate, if that lies on its side of it."""
@@ -297,10 +302,9 @@ def _choose(state: State, count: int | None) -> Batch:
         column = state.domain.schema.names.index(name)
         worth, promising = partial(chooser.worth, column, most), chooser.promising(candidates)
         candidates = with_shared_values(candidates, column, values, most, worth, promising)
-    if acquisition := chooser.acquisition():
-        points = greedy_batch(
-            acquisition, candidates, most, round_.measured[round_.surprising_hits]
-        )
+    if chooser.has_acquisition:
+        doubtful = round_.measured[round_.surprising_hits]
+        points = greedy_batch(chooser.acquisition, candidates, most, doubtful)
     else:
         points, gains = chooser.selected(candidates, most)
         if count is None and len(points) and not (round_.goals or chooser.explores):
@@ -333,14 +337,14 @@ class _Chooser:
                 "strategy=best and surrogate=gp."
             )
         self.explores = needs(state.strategy) != "inputs" and not self.has_model
+        self.has_acquisition = self.has_model and self.strategy in ACQUISITIONS
 
-    def acquisition(self) -> Acquisition | None:
-        """A fresh one, if the strategy is an acquisition function and has a model."""
-        make = ACQUISITIONS.get(self.strategy) if isinstance(self.strategy, str) else None
-        if not (make and self.has_model):
-            return None
-        make = partial(MisfitImprovement, self.state.misfit) if self.state.misfit else make
-        return PerCost(make, self.round) if self.state.problem.run_cost else make(self.round)
+    def acquisition(self, picked: np.ndarray | None = None) -> Acquisition:
+        """A fresh one, for which the rows `picked` are under way too."""
+        round_ = self.round.with_pending(self.round.pending[:0] if picked is None else picked, WAVE)
+        misfit = self.state.misfit
+        make = partial(MisfitImprovement, misfit) if misfit else ACQUISITIONS[str(self.strategy)]
+        return PerCost(make, round_) if self.state.problem.run_cost else make(round_)
 
     def selected(self, candidates: Candidates, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The points that any other strategy picks, with their values."""
@@ -359,16 +363,17 @@ class _Chooser:
 
     def promising(self, candidates: Candidates) -> np.ndarray:
         """The rows that an acquisition function values most, as `x`, best first."""
-        if not (acquisition := self.acquisition()):
+        if not self.has_acquisition:
             return self.round.candidates[:0]
+        acquisition = self.acquisition()
         x = candidates.x(candidates.shortlist(acquisition, 1))
         return x[np.argsort(-values_of(acquisition, x), kind="stable")] if len(x) else x
 
     def worth(self, column: int, count: int, candidates: Candidates) -> float:
         """Of the batch that these candidates allow. With no model, it is how near every row comes
         to a tried one in the shared `column`. A strategy that needs none takes any value."""
-        if acquisition := self.acquisition():
-            return batch_worth(acquisition, candidates, count)
+        if self.has_acquisition:
+            return batch_worth(self.acquisition(), candidates, count)
         if self.has_model and needs(self.state.strategy) != "inputs":
             return float(self.selected(candidates, count)[1].sum())
         values = np.unique(candidates.x(candidates.pool(count, with_faces=False))[:, column])

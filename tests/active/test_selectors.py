@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from torch import nn
 
-from dal.active import features, maxmin, medoids, screening, selectors
+from dal.active import features, maxmin, medoids, selectors
 from dal.active.design import NOISE, greedy_design
 from dal.active.lcmd import largest_cluster
-from dal.active.query import Query, Space
+from dal.active.query import Query
 from dal.active.stopping import reason_to_stop, worth_taking
 from dal.active.strategies import Strategy
-from dal.nets import device, mlp
 from dal.nets.distances import distinct_rows
 from dal.nets.modules import Wrapped, adapt
 from dal.settings import ActiveSettings, StrategySettings
@@ -122,59 +121,14 @@ def test_medoids_serve_as_well_when_labelled_rows_are_sought_along_components(mo
     assert gain() > 0.97 * exact
 
 
-def test_medoids_of_rounded_rows_serve_as_well_and_pass_over_copies(monkeypatch):
+def test_medoids_pass_over_copies_and_value_their_gain():
     random = torch.Generator().manual_seed(0)
     rows = (torch.randn(1500, 3, generator=random) @ torch.randn(3, 120, generator=random)).sin()
     pool, labelled = (rows - rows.mean(0)).split(900)
     pool[:300] = labelled[:300]
-    nearest = cdist(pool, labelled).min(1)
-    monkeypatch.setattr(medoids, "ROUNDED_ROWS", 900)
-    gains = []
-    for rounds in (False, True):
-        monkeypatch.setattr(device, "has_matrix_unit", lambda rounds=rounds: rounds)
-        given = pool.clone()
-        picks = medoids.greedy_medoids(given, labelled.clone(), 30, seed=0)
-        assert given.equal(pool.bfloat16().float() if rounds else pool) and picks.rows.min() >= 300
-        gains.append((nearest - cdist(pool, pool[picks.rows]).min(1)).clip(0).sum())
-        assert float(picks.values.sum()) == pytest.approx(gains[-1], rel=0.01)
-    assert gains[1] == pytest.approx(gains[0], rel=0.005)
-
-
-@pytest.mark.parametrize("matrix_unit", [False, True])
-@pytest.mark.parametrize(("outputs", "offset"), [(1, 0.0), (1, 1000.0), (3, 0.0)])
-def test_screening_in_bfloat16_picks_what_float32_picks(outputs, offset, matrix_unit, monkeypatch):
-    monkeypatch.setattr(mlp, "has_matrix_unit", lambda: matrix_unit)
-    torch.manual_seed(0)
-    layers = nn.Linear(5, 32), nn.ReLU(), nn.Dropout(0.3), nn.Linear(32, 16), nn.ReLU()
-    module, pool = nn.Sequential(*layers, nn.Linear(16, outputs)), torch.randn(3000, 5)
-    module[-1].bias.data += offset
-    task, sizes = "regression" if outputs == 1 else "classification", []
-
-    def spread(query, rows):
-        sizes.append(len(rows))
-        return features.dropout_spread(query, rows)
-
-    space = Space(
-        Query([adapt(module, pool[:2])], pool, pool[:0], StrategySettings(), 0, task), spread
-    )
-    picks = screening.screened_top(space, 100)
-    assert sum(sizes[1:]) < 600
-    exact = selectors.top(space, 100)
-    assert set(picks.rows.tolist()) == set(exact.rows.tolist())
-    torch.testing.assert_close(picks.values, exact.values, rtol=1e-3, atol=0)
-
-
-def test_screening_scores_more_rows_again_where_rounding_is_coarse():
-    pool = torch.rand(2000, 2, generator=torch.Generator().manual_seed(0))
-
-    def score(query, rows):
-        return rows[:, :1] + (
-            0.3 * rows[:, 1:] if query.networks[0].pass_dtype.itemsize == 2 else 0
-        )
-
-    query = Query([adapt(nn.Linear(2, 1), pool[:2])], pool, pool[:0], StrategySettings(), 0)
-    picks = screening.screened_top(Space(query, score), 50)
-    assert picks.rows.tolist() == pool[:, 0].topk(50).indices.tolist()
+    picks = medoids.greedy_medoids(pool, labelled, 30, seed=0)
+    gain = (cdist(pool, labelled).min(1) - cdist(pool, pool[picks.rows]).min(1)).clip(0).sum()
+    assert picks.rows.min() >= 300 and float(picks.values.sum()) == pytest.approx(gain, rel=0.01)
 
 
 @pytest.mark.parametrize("averaged", [False, True])

@@ -13,7 +13,7 @@ from torch import nn
 
 import dal
 from conftest import designs, graded, partly
-from dal.nets.device import neutral_torch, rounded_products
+from dal.nets.device import neutral_torch
 
 BACKENDS = torch.backends
 PRECISIONS = (BACKENDS, BACKENDS.cuda.matmul, BACKENDS.mkldnn.matmul)
@@ -163,16 +163,6 @@ def test_backends_still_follow_the_global_precision(monkeypatch, mode):
         dal.select(Recurrent(), np.tile(POOL, (10, 1)), LABELLED, 4, sketch=16)
         BACKENDS.fp32_precision = "none"
         assert [backend.fp32_precision for backend in PRECISIONS] == ["none"] * 3
-
-
-@pytest.mark.parametrize(("threads", "mode"), [(1, "bf16"), (2, "none")])
-def test_a_matrix_unit_rounds_no_products_of_other_threads(monkeypatch, threads, mode):
-    monkeypatch.setattr("dal.nets.device.has_matrix_unit", lambda: True)
-    monkeypatch.setattr("dal.nets.device.onednn_is_exact", lambda: False)
-    monkeypatch.setattr(threading, "active_count", lambda: threads)
-    with rounded_products(torch.ones(2, 2)):
-        assert BACKENDS.mkldnn.matmul.fp32_precision == mode
-    assert BACKENDS.mkldnn.matmul.fp32_precision == "none"
 
 
 def test_a_recurrent_layer_is_differentiated_without_cudnn():

@@ -140,7 +140,8 @@ ACCURACY = {"dnn1": [0.80, 0.70, 0.90], "dnn2": [0.83, 0.731, 0.929], "dnn3": [0
 
 
 def claims_of(folder):
-    return claims.section(find_runs([Path(folder)])[0], {}).tables[0].rows.set_index("claim")
+    section = claims.section(find_runs([Path(folder)])[0], {}, claims.PAPERS + claims.OURS)
+    return section.tables[0].rows.set_index("claim")
 
 
 def test_a_claim_of_points_is_held_to_its_own_bar_and_a_set_size_is_not_judged():

@@ -148,7 +148,7 @@ def test_an_outlier_joins_as_a_label_with_its_own_noise():
     domain = cube()
     x, labels = domain.x[:21], np.sin(3 * domain.x[:21]).sum(1) + np.cos(9.0 * np.arange(21)) / 20
     (model,) = fit_gps([TrainingSet(domain, x[:20], labels[:20])])
-    mixture = model.mixture.with_outlier(x[20:], labels[20:] + 5)
+    mixture = model.mixture.with_label(x[20:], labels[20:] + 5, is_outlier=True)
     covariance = torch.linalg.inv(mixture.root.mT @ mixture.root)
     noise = covariance - mixture.cross(x, mixture.embed(x))
     np.testing.assert_allclose(noise, noise.diagonal(0, 1, 2).diag_embed(), atol=1e-6)

@@ -192,7 +192,7 @@ def test_forests_on_threads_score_rows_as_scikit_learn_does(monkeypatch, random)
     monkeypatch.setattr(trees, "CHUNK", 7)
     _, data = material(pd.DataFrame(random.normal(size=(60, 4))).add_prefix("x"))
     (member,), new = members.MEMBERS["trees"](data, 0.1), random.normal(size=(30, 4))
-    forest = ExtraTreesClassifier(20, max_features=2, random_state=data.seed)
+    forest = ExtraTreesClassifier(12, max_features=2, random_state=data.seed)
     expected = forest.fit(data.x, data.labels).predict_proba(new)
     np.testing.assert_allclose(member.score(new), np.log(expected + 0.01), rtol=1e-6)
 

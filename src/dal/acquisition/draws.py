@@ -9,7 +9,6 @@ search can climb, and each row is jointly distributed with the anchors.
 from collections.abc import Iterable
 
 import numpy as np
-import torch
 from scipy import special
 from scipy.linalg import solve_triangular
 
@@ -27,8 +26,7 @@ Samples = dict[str, np.ndarray]  # by column, (rows, samples), in the column's o
 
 def _covariance(first: Posterior, second: Posterior, start: int = 0) -> np.ndarray:
     """Of the `first` one's rows from `start` on with all of the `second` one's."""
-    rows, columns = (torch.arange(len(own.mean), device=own.mean.device) for own in (first, second))
-    return first.covariance(rows[start:], columns, second).cpu().numpy()
+    return first.covariance(slice(start, None), slice(None), second).cpu().numpy()
 
 
 def _cholesky(covariance: np.ndarray, jitter: np.ndarray) -> np.ndarray:
@@ -43,12 +41,12 @@ def _cholesky(covariance: np.ndarray, jitter: np.ndarray) -> np.ndarray:
 class _Target:
     """One target at the anchors. `factor` is L, and `normals` is z, (anchors, samples)."""
 
-    def __init__(self, surrogate: Surrogate, seed: int, freedom: float) -> None:
+    def __init__(self, surrogate: Surrogate, seed: int, freedom: float, count: int) -> None:
         self.surrogate, self.random = surrogate, np.random.default_rng(seed)
-        self.strata = (np.arange(SAMPLES) + 0.5) / SAMPLES
+        self.strata = (np.arange(count) + 0.5) / count
         self.innovation = self.random.permutation(special.stdtrit(freedom, self.strata))
         self.label_variance = np.var(surrogate.transform(surrogate.data.labels)) or 1.0
-        self.factor, self.normals = np.zeros((0, 0)), np.zeros((0, SAMPLES))
+        self.factor, self.normals = np.zeros((0, 0)), np.zeros((0, count))
         self.posterior: Posterior
 
     def extend(self, anchors: np.ndarray) -> np.ndarray:
@@ -92,11 +90,15 @@ class _Conditional:
 class Draws:
     """Samples of the noise-free results `names`, which are independent of each other."""
 
-    def __init__(self, round_: Round, names: Iterable[str], *, heavy_tails: bool = True) -> None:
-        self.round, self.count, self.anchors = round_, SAMPLES, round_.measured[:0]
+    def __init__(
+        self, round_: Round, names: Iterable[str], count: int = SAMPLES, *, heavy_tails: bool = True
+    ) -> None:
+        self.round, self.count, self.anchors = round_, count, round_.measured[:0]
         freedom = DEGREES_OF_FREEDOM if heavy_tails else np.inf
         self.targets = {
-            name: _Target(round_.surrogates[name], derive(round_.seed, "draws", index), freedom)
+            name: _Target(
+                round_.surrogates[name], derive(round_.seed, "draws", index), freedom, count
+            )
             for index, name in enumerate(names)
         }
 

@@ -13,7 +13,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dal.acquisition.draws import Draws, Samples
+from dal.acquisition.draws import SAMPLES, Draws, Samples
+from dal.acquisition.protocol import CHUNK
 from dal.acquisition.round import Round
 from dal.seeds import derive
 from dal.surrogates.failures import log_success_weight
@@ -32,10 +33,10 @@ _LOG_LONG_SHOT, _LOG_IMPLAUSIBLE = -40.0, -200.0
 class NoisyImprovement:
     """`best` is the incumbent's utility in each sample, (samples,)."""
 
-    def __init__(self, round_: Round) -> None:
+    def __init__(self, round_: Round, samples: int = SAMPLES) -> None:
         self.goals = goals = round_.modelled_goals
         numeric = [k for k, own in round_.surrogates.items() if own.data.task == "regression"]
-        self.draws = Draws(round_, goals.targets if goals.objectives else numeric)
+        self.draws = Draws(round_, goals.targets if goals.objectives else numeric, samples)
         self.success = log_success_weight(
             round_.domain, round_.succeeded, round_.failed, round_.seed
         )
@@ -81,7 +82,8 @@ class NoisyImprovement:
         if not len(x):
             return x
         # These rows are no anchors yet, so their samples rise and fall together until shuffled.
-        utilities = self.utilities(self.draws.at(x).samples())
+        chunks = np.split(x, range(CHUNK, len(x), CHUNK))
+        utilities = np.concatenate([self.utilities(self.draws.at(own).samples()) for own in chunks])
         utilities = np.random.default_rng(round_.seed).permuted(utilities, axis=1)
         wins = np.bincount(utilities.argmax(0)[utilities.max(0) > 0], minlength=len(x))
         return x[np.argsort(-wins, kind="stable")[: min(MOST_INCUMBENTS, np.count_nonzero(wins))]]

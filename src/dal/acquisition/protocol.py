@@ -8,6 +8,7 @@ import numpy as np
 from dal import progress
 
 CHUNK = 512  # rows that are scored at once
+WAVE = 256  # picks for one acquisition function, and the most pending rows that it is told of
 CONFIRMING_BATCH = 4  # a smaller one has no room for a replicate of the best row
 
 
@@ -68,14 +69,19 @@ class Candidates(Protocol):
 
 
 def greedy_batch(
-    acquisition: Acquisition, candidates: Candidates, count: int, doubtful: np.ndarray
+    acquisition_given: Callable[[np.ndarray], Acquisition],
+    candidates: Candidates,
+    count: int,
+    doubtful: np.ndarray,
 ) -> np.ndarray:
     """Up to `count` points, each the best one given that those before it are pending.
 
     Up to half of them first check the readings at the `doubtful` rows. The last of a batch may
-    repeat the best row, if little is left to gain.
+    repeat the best row, if little is left to gain. A large batch comes in waves, so that memory
+    does not grow with it: each has a fresh acquisition function, given the picks so far as `x`.
     """
-    points = candidates.shortlist(acquisition, count)
+    acquisition = acquisition_given(doubtful[:0])
+    points = candidates.shortlist(acquisition, min(count, WAVE))
     picks = candidates.take_repeats(doubtful, -(-count // 2), or_nearest=True)
     if not len(points):
         return picks
@@ -85,8 +91,14 @@ def greedy_batch(
         acquisition.to_confirm(scorer().max()) if count >= CONFIRMING_BATCH else doubtful[:0]
     )
     last = candidates.take_repeats(confirming, 1, or_nearest=False)
-    for _ in progress.track(range(count - len(picks) - len(last)), "rows picked"):
+    left = count - len(picks) - len(last)
+    for done in progress.track(range(left), "rows picked"):
         with progress.shown(False):
+            if done and not done % WAVE:
+                acquisition = acquisition_given(candidates.x(picks))
+                if not len(points := candidates.shortlist(acquisition, min(left - done, WAVE))):
+                    break
+                scorer = acquisition.scorer(candidates.x(points))
             pick = candidates.take_best(acquisition, points, scorer())
         if not len(pick):
             break

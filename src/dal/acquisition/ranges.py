@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 
 from dal.acquisition.local_search import climb, mutated
 from dal.acquisition.protocol import Acquisition, values_of
-from dal.errors import SettingError
 from dal.features.schema import Schema
 from dal.problem.coding import Coding
 from dal.problem.region import DIGITS, MOST_DIGITS
@@ -16,12 +15,12 @@ from dal.problem.space import SearchSpace, distinct
 from dal.problem.space_inputs import Levels
 from dal.seeds import derive
 
-MAX_COUNT = 10_000
 DESIGN_POOL = 2048
 SPREAD, NEARBY, SHORTLIST = 1024, 512, 192
 PARENTS = 5
 CLIMBERS = 4
 MOST_CLIMBED = 32  # later picks of a larger batch are taken from the shortlist as they are
+FIRST_CHECKED = 32  # of the shortlist, since one of its best rows is nearly always free
 RESOLUTION = 0.02  # rows that are under way together differ by this share of some range
 OFF_ZERO = 1e-7
 ROUNDING_LOSS = 0.1  # of a lone pick's value, which fewer digits may cost
@@ -69,7 +68,8 @@ class Ranges:
         """
         periodic, shares = np.isin(self.space.names, list(self.space.periods)), shares + OFF_ZERO
         wrapped = np.where(periodic, shares % 1, shares)
-        return KDTree(wrapped / self.least_gaps, boxsize=periodic / self.least_gaps)
+        scaled, box = wrapped / self.least_gaps, periodic / self.least_gaps
+        return KDTree(scaled, boxsize=box, balanced_tree=False, compact_nodes=False)
 
     def _is_untried(self, points: np.ndarray) -> np.ndarray:
         """Whether each point is feasible and new."""
@@ -82,6 +82,9 @@ class Ranges:
             return np.ones(len(points), dtype=bool)
         scaled = (self.region.shares(points) + OFF_ZERO) / self.least_gaps
         return self._tree(self.under_way).query(scaled, p=np.inf, distance_upper_bound=1)[0] >= 1
+
+    def _is_free(self, points: np.ndarray) -> np.ndarray:
+        return self._is_untried(points) & self._is_apart(points)
 
     def _untried_near(self, shares: np.ndarray) -> np.ndarray:
         points = self.region.repaired(self.region.at(shares), self.random)
@@ -107,10 +110,6 @@ class Ranges:
         return self._untried_near(mutated(self.region, parents, scales, self.random))
 
     def pool(self, count: int, *, with_faces: bool) -> np.ndarray:
-        if count > MAX_COUNT:
-            raise SettingError(
-                f"A batch from a space has at most {MAX_COUNT:,} rows. Ask for fewer."
-            )
         points = self._sample(max(DESIGN_POOL, 2 * count))
         if with_faces and len(points):
             points = distinct(np.concatenate([self._towards_faces(points), points]))
@@ -149,8 +148,7 @@ class Ranges:
         return distinct(np.concatenate([*best, spread[: SHORTLIST // 2 + count]]))
 
     def _value(self, acquisition: Acquisition, points: np.ndarray) -> np.ndarray:
-        is_free = self._is_untried(points) & self._is_apart(points)
-        return np.where(is_free, values_of(acquisition, self.x(points)), -np.inf)
+        return np.where(self._is_free(points), values_of(acquisition, self.x(points)), -np.inf)
 
     def _climbed(self, acquisition: Acquisition, starts: np.ndarray) -> np.ndarray:
         """The highest point that local search reaches from `starts`, (1, inputs).
@@ -194,14 +192,17 @@ class Ranges:
         if len(self.peaks):
             points = np.concatenate([points, self.peaks])
             values = np.concatenate([values, self._value(acquisition, self.peaks)])
-        order = np.argsort(-values, kind="stable")
-        points = points[order[self._is_apart(points[order])]]
-        points = points[self._is_untried(points)]
-        best = points[:1]
-        if len(points) and self.picked < MOST_CLIMBED:
-            best = self._climbed(acquisition, self._far_apart(points))
-        self.picked += 1
-        return self._take(best)
+        points, self.picked = points[np.argsort(-values, kind="stable")], self.picked + 1
+        if self.picked <= MOST_CLIMBED:
+            free = points[self._is_free(points)]
+            return self._take(
+                self._climbed(acquisition, self._far_apart(free)) if len(free) else free
+            )
+        self.peaks = points[:0]
+        for leading in np.split(points, [FIRST_CHECKED]):
+            if len(free := leading[self._is_free(leading)]):
+                break
+        return self._take(free[:1])
 
     def _far_apart(self, points: np.ndarray) -> np.ndarray:
         """The first few of these points that lie on different hills, to climb from."""

@@ -1,12 +1,13 @@
 """`Round`: all that one choice of rows may see."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dal.problem.given import Given
 from dal.problem.goals import Goals, Results
+from dal.seeds import derive
 from dal.surrogates.curves import CurveModel
 from dal.surrogates.protocol import Domain, Surrogate
 
@@ -44,6 +45,13 @@ class Round:
     def succeeded(self) -> np.ndarray:
         cheap = self.cheaply_measured
         return self.measured if cheap is None else np.concatenate([self.measured, cheap])
+
+    def with_pending(self, x: np.ndarray, most: int) -> "Round":
+        """With these rows under way too. Of more than `most` in all, a random sample stands in."""
+        pending, seed = np.concatenate([self.pending, x]), derive(self.seed, len(x))
+        if len(pending) > most:
+            pending = np.random.default_rng(seed).choice(pending, most, replace=False)
+        return replace(self, pending=pending, seed=seed if len(x) else self.seed)
 
     def typical(self, most: int) -> np.ndarray:
         """An even sample of the current campaign's rows, tried or not."""

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from dal import progress
-from dal.acquisition.protocol import Acquisition, Candidates
+from dal.acquisition.protocol import WAVE, Acquisition, Candidates
 
 MOST_TRIED = 32  # values of an input. Of more, some are spread over its range
 SPREAD, PROMISING = 9, 3
@@ -20,7 +20,7 @@ Worth = Callable[[Candidates], float]
 
 def batch_worth(acquisition: Acquisition, candidates: Candidates, count: int) -> float:
     """The log of a greedy batch's summed gains, without local search."""
-    x = candidates.x(candidates.shortlist(acquisition, count))
+    x = candidates.x(candidates.shortlist(acquisition, min(count, WAVE)))
     scorer, gains = acquisition.scorer(x), dict[int, float]()
     for _ in range(min(count, TRIAL_PICKS, len(x))):
         values = scorer()

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dal import progress
 from dal.active.query import Picks
-from dal.nets.device import chunk_rows, fast_products, rounded_products
+from dal.nets.device import chunk_rows, fast_products
 from dal.nets.distances import nearest_centre, shrunk_norms
 
 WAVE = 256  # picks from one pair of samples
@@ -17,7 +17,6 @@ CANDIDATES = 2048
 SERVED = 8192
 BLOCK = 2048  # labelled rows that are searched at once
 COMPONENTS = 48
-ROUNDED_ROWS = 4096
 
 
 def _nearest(pool: Tensor, norms: Tensor, centres: Tensor) -> Tensor:
@@ -37,8 +36,7 @@ def _to_labelled(pool: Tensor, norms: Tensor, labelled: Tensor) -> Tensor:
     projected, distance = pool @ components, torch.full_like(norms, torch.inf)
     for block in labelled.tensor_split(-(-len(labelled) // BLOCK)):
         centres = block @ components
-        with rounded_products(projected, centres):
-            owners = nearest_centre(projected, centres, centres.square().sum(1))[1]
+        owners = nearest_centre(projected, centres, centres.square().sum(1))[1]
         for rows, own, least in zip(*(t.split(256) for t in (pool, owners, distance)), strict=True):
             torch.minimum(least, block.index_select(0, own).sub_(rows).norm(dim=1), out=least)
     return distance
@@ -54,9 +52,8 @@ def _sample(weights: Tensor, count: int, random: torch.Generator) -> tuple[Tenso
 
 
 def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Picks:
-    """A pick's value is the fall in the sum of distances. Large inputs may be rounded in place."""
-    large = len(pool) >= ROUNDED_ROWS and pool.shape[1] > 2 * COMPONENTS
-    with rounded_products(pool, labelled) if large else fast_products(len(pool) > 1000):
+    """A pick's value is the fall in the sum of distances."""
+    with fast_products(len(pool) > 1000):
         return _in_waves(pool, labelled, count, seed)
 
 

@@ -9,7 +9,6 @@ from dal.active.lcmd import largest_cluster
 from dal.active.maxmin import greedy_maxmin
 from dal.active.medoids import greedy_medoids
 from dal.active.query import Picks, Space
-from dal.active.screening import screened_top, worth_screening
 from dal.active.variance import greedy_variance_reduction
 from dal.nets.distances import distinct_rows
 
@@ -18,11 +17,6 @@ def top(space: Space, count: int) -> Picks:
     """The rows whose one feature, a score, is largest."""
     values, rows = space.pool[:, 0].sort(descending=True, stable=True)
     return Picks(rows[:count], values[:count])
-
-
-def top_of_passes(space: Space, count: int) -> Picks:
-    """As `top`, for a score made of dropout passes, which some processors can screen cheaply."""
-    return (screened_top if worth_screening(space.query, count) else top)(space, count)
 
 
 def uniform(space: Space, count: int) -> Picks:

@@ -64,7 +64,7 @@ STRATEGIES = {
     # Cohn, "Neural Network Exploration Using Optimal Experiment Design", 1996.
     "variance": Strategy(features.inputs, selectors.integrated_variance, needs="posterior"),
     # Tsymbalov, Panov and Shapeev, "Dropout-based Active Learning for Regression", 2018.
-    "mcdue": Strategy(features.dropout_spread, selectors.top_of_passes),
+    "mcdue": Strategy(features.dropout_spread, selectors.top),
     "random": Strategy(features.inputs, selectors.uniform, needs="inputs"),
     "maxmin": Strategy(features.inputs, selectors.maxmin, needs="inputs"),
     "batch_maxmin": Strategy(features.inputs, selectors.batch_maxmin, needs="inputs"),

@@ -5,6 +5,9 @@ pick's value is the mean of that over a sample of the domain, as a share of the 
 summed over the targets, for each unit of its cost. A curve's components count as one target.
 """
 
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
 import numpy as np
 import torch
 
@@ -13,11 +16,13 @@ from dal.acquisition.round import Round
 from dal.active.query import Picks
 from dal.surrogates.conditioning import Conditioned
 from dal.surrogates.failures import log_success_weight
+from dal.surrogates.fitting import approximated
 from dal.surrogates.protocol import Surrogate
 
 REFERENCE_ROWS = 600
 CANDIDATES = 1500  # of a larger pool, a sample and the most uncertain rows are weighed
 SCREENED = 20_000
+WAVE = 1024  # picks from one shortlist, and the most pending rows that they are conditioned on
 LEADING = 6  # of a curve's components
 
 
@@ -26,7 +31,7 @@ class _Target:
 
     def __init__(self, weight: float, belief: Conditioned, options: int) -> None:
         self.belief, self.options = belief, options
-        self.cross = belief.covariance(belief.rows[:options], belief.rows[options:])
+        self.cross = belief.covariance(slice(options), slice(options, belief.rows.stop))
         self.weight = weight / self.cross.shape[1]
 
     def gains(self) -> np.ndarray:
@@ -54,14 +59,36 @@ def _shortlist(round_: Round, size: int) -> np.ndarray:
     uncertainty = np.zeros(len(screened))
     for surrogate, weight in _weighted(round_):
         chunks = np.split(pool[screened], range(1024, len(screened), 1024))
-        variance = torch.cat([surrogate.posterior(chunk).variance for chunk in chunks])
+        variance = torch.cat(
+            [own.variance for own in map(approximated(surrogate).posterior, chunks)]
+        )
         uncertainty += weight * variance.cpu().numpy()
     uncertainty[: size // 2] = np.inf  # half of the shortlist is random
     return screened[np.argsort(-uncertainty, kind="stable")[:size]]
 
 
 def greedy_variance_reduction(round_: Round, count: int) -> Picks:
-    """Failed rows count as pending, and rows that are likely to fail are worth less."""
+    """Failed rows count as pending, and rows that are likely to fail are worth less.
+
+    A large batch comes in waves, so that memory does not grow with it.
+    """
+    success = log_success_weight(round_.domain, round_.succeeded, round_.failed, round_.seed)
+    rows, values = np.zeros(0, dtype=np.int64), np.zeros(0)
+    with progress.task("rows picked", count) as advance:
+        while len(rows) < count:
+            free = np.delete(np.arange(len(round_.candidates)), rows)
+            wave = round_.with_pending(round_.candidates[rows], WAVE)
+            wave = replace(wave, candidates=round_.candidates[free])
+            for row, value in _wave(wave, min(WAVE, count - len(rows)), success):
+                rows, values = np.r_[rows, free[row]], np.r_[values, value]
+                advance(1)
+    return Picks.of(rows, values)
+
+
+def _wave(
+    round_: Round, count: int, success: Callable[[np.ndarray], np.ndarray]
+) -> Iterator[tuple[int, float]]:
+    """Positions among the candidates, with their values."""
     shortlist = _shortlist(round_, max(CANDIDATES, 2 * count))
     options, reference = round_.candidates[shortlist], round_.typical(REFERENCE_ROWS)
     rows, underway = np.r_[options, reference], np.r_[round_.pending, round_.failed]
@@ -69,16 +96,13 @@ def greedy_variance_reduction(round_: Round, count: int) -> Picks:
         _Target(weight, Conditioned(surrogate.posterior, rows, underway, count), len(options))
         for surrogate, weight in _weighted(round_)
     ]
-    success = log_success_weight(round_.domain, round_.succeeded, round_.failed, round_.seed)
     costs = round_.cost(options)
     weights = np.exp(success(options)) * (costs <= round_.allowance) / costs
     picks: list[int] = []
-    values = []
-    for _ in progress.track(range(count), "rows picked"):
+    for _ in range(count):
         gains = weights * sum(target.gains() for target in targets)
         gains[picks] = -np.inf
         picks.append(int(gains.argmax()))
-        values.append(gains[picks[-1]])
+        yield shortlist[picks[-1]], gains[picks[-1]]
         for target in targets:
             target.condition_on(picks[-1])
-    return Picks.of(shortlist[picks], np.array(values))

@@ -65,7 +65,8 @@ def expected_gain(state: State, best: np.ndarray | None = None) -> Gain:
     if not len(best):
         return Gain()
     candidates = state.candidates()
-    x = np.concatenate([best, round_.pending, candidates.x(candidates.shortlist(acquisition, 1))])
+    pending = round_.with_pending(best[:0], CHUNK).pending
+    x = np.concatenate([best, pending, candidates.x(candidates.shortlist(acquisition, 1))])
     samples = acquisition.draws.anchor(x)
     utilities = goals.utilities(samples)[..., 0]
     gains = np.where(goals.feasible(samples), np.nan_to_num(utilities - utilities[0]), 0).max(0)

@@ -41,7 +41,7 @@ def main(argv: list[str]) -> None:
     from dal.tables.writing import SUFFIXES, write_like
 
     campaign = options.open_campaign(args, SUFFIXES, preset={"sampler": "local"}, synthetic=True)
-    from dal.nets.device import pick_device
+    from dal.nets.device import device_for
     from dal.tutor.identifiers import Disclosure
     from dal.tutor.sharing import AUDITED, synthesise
 
@@ -61,7 +61,7 @@ def main(argv: list[str]) -> None:
         task,
         args.rows,
         settings,
-        device=pick_device(settings.device),
+        device=device_for(settings.device, labels=len(labels)),
         wanted={*known.table.named(settings.dataset.inputs), *as_classes},
     )
     write_like(spelt_like(made.table, known.table), args.out, known.table, replace=args.force)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from os import PathLike
@@ -20,6 +20,7 @@ from dal import progress
 from dal.campaign_state import CampaignState
 from dal.errors import DalError, DataError, SettingError, UsedUpError
 from dal.loop.outcome import ExecutorError, Function, Outcome, Reading, Targets, attempt
+from dal.loop.planning import Pick, Planner
 from dal.loop.program import Row
 from dal.loop.record import Entry, Record, open_record
 from dal.loop.rows import Line, from_space, from_table, with_outputs
@@ -50,16 +51,20 @@ class _Inline(Executor):
 class _Run:
     """One row on its way through the executor.
 
-    `pick` is a position in the table or a row of the space. A run that has ended has a `reading`,
-    unless the executor lost it. `losses` holds the cause of each loss.
+    A run that has ended has a `reading`, unless the executor lost it. `losses` holds the cause of
+    each loss.
     """
 
-    pick: Any
+    pick: Pick
     row: Row
     entry: Entry
     losses: list[BaseException]
-    cost: float
     reading: Reading | None = None
+
+
+def _joined(picks: Sequence[Pick]) -> np.ndarray | pd.DataFrame:
+    rows: list[Any] = [pick.row for pick in picks]
+    return pd.concat(rows) if isinstance(rows[0], pd.DataFrame) else np.concatenate(rows)
 
 
 def _best_so_far(state: CampaignState) -> str:
@@ -107,6 +112,7 @@ class _Loop:
         self, state: CampaignState, submit: Callable[[Row], Future[Outcome]], record: Record
     ) -> None:
         self.state, self.submit, self.record = state, submit, record
+        self.planner = Planner(state)
         self.targets = _targets(state, record.known)
         self.running: dict[_Run, Future[Outcome]] = {}
         self.arrived: SimpleQueue[_Run] = SimpleQueue()
@@ -127,21 +133,16 @@ class _Loop:
             self.state.cost(self.state.rows.x[rows[known.sources[rows] >= self.first]]).sum()
         )
 
-    def _choose(self, count: int, allowance: float) -> list[tuple[Any, tuple[Row, Line], float]]:
-        """Picks with their costs."""
+    def _choose(self, count: int, allowance: float) -> list[tuple[Pick, tuple[Row, Line]]]:
         known, space = self.record.known, self.state.space
-        if picks := [run.pick for run in self.running]:
-            under_way = pd.concat(picks) if space else np.array(picks)
-            known = known.with_pending(under_way)
+        if self.running:
+            known = known.with_pending(_joined([run.pick for run in self.running]))
         with progress.shown(False), neutral_torch():
-            self.state = self.state.with_measurements(known).fitted()
-            rows, x, _ = replace(self.state, allowance=allowance).next_batch(count)
+            picks = self.planner.take(known, count, allowance)
+        rows = _joined(picks)
         if space and isinstance(rows, pd.DataFrame):
-            picks = [rows.iloc[[index]] for index in range(len(rows))]
-            forms = from_space(space, rows, known.result_columns)
-        else:
-            picks, forms = list(rows), from_table(known, rows)
-        return list(zip(picks, forms, self.state.cost(x), strict=True))
+            return list(zip(picks, from_space(space, rows, known.result_columns), strict=True))
+        return list(zip(picks, from_table(known, rows), strict=True))
 
     def _start(self, run: _Run) -> None:
         try:
@@ -217,14 +218,14 @@ class _Loop:
     def _start_some(self, count: int, allowance: float) -> None:
         try:
             picks = self._choose(count, allowance)
-            if picks[0][2] > allowance:
+            if picks[0][0].cost > allowance:
                 raise UsedUpError(
                     "What is left of the budget pays for no run that is worth making."
                 )
-            for pick, (row, line), cost in picks:
-                if self._may_start and cost <= allowance:
-                    allowance -= cost
-                    self._start(_Run(pick, row, self.record.reserve(line), [], cost))
+            for pick, (row, line) in picks:
+                if self._may_start and pick.cost <= allowance:
+                    allowance -= pick.cost
+                    self._start(_Run(pick, row, self.record.reserve(line), []))
                 self._collect(wait=False)
         except (DalError, OSError) as error:
             self.obstacle = error
@@ -237,10 +238,13 @@ class _Loop:
         shown, has_costs = 0, bool(self.state.problem.run_cost)
         with progress.task("cost" if has_costs else "runs", math.ceil(budget)) as advance:
             while True:
-                self.state = self.state.with_measurements(self.record.known)
+                self.state = self.state.with_measurements(self.record.known, rescale=False)
                 spent = min(budget, self.spent)
                 advance(int(spent) - shown, _best_so_far(self.state))
-                shown, left = int(spent), budget - spent - sum(run.cost for run in self.running)
+                shown, left = (
+                    int(spent),
+                    budget - spent - sum(run.pick.cost for run in self.running),
+                )
                 room = min(batch - len(self.running), batch if has_costs else int(left))
                 if (
                     stopping

@@ -13,6 +13,7 @@ from dal.errors import SettingError
 from dal.progress import notice
 
 MOST_GPU_ROWS = 16_384  # at once: enough to fill a GPU, and a wide network's layers still fit
+SMALL_LABELS, SMALL_ROWS = 1000, 20_000
 _ONEDNN: Any = torch.backends.mkldnn
 _BACKENDS: tuple[Any, ...] = (torch.backends.cuda, _ONEDNN)
 
@@ -53,6 +54,13 @@ def pick_device(name: str, worker: int = 0) -> torch.device:
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise SettingError("device=mps, but torch finds no Apple GPU. Use device=cpu or auto.")
     return device
+
+
+def device_for(name: str, *, labels: int, rows: int = 0) -> torch.device:
+    """As `pick_device`, but `auto` keeps a small table on the CPU: its many tiny steps would wait
+    longer for a GPU to start and to launch them than they take."""
+    is_small = labels <= SMALL_LABELS and rows <= SMALL_ROWS
+    return pick_device("cpu" if name == "auto" and is_small else name)
 
 
 def clock(device: torch.device) -> float:
@@ -178,26 +186,4 @@ def fast_products(worthwhile: bool = True) -> Iterator[None]:
         with _precision(_ONEDNN, "bf16"):
             yield
     else:
-        yield
-
-
-def has_matrix_unit() -> bool:
-    """Whether the processor multiplies bfloat16 matrices several times faster than float32 ones."""
-    return bool(torch.cpu.get_capabilities().get("amx_bf16"))
-
-
-@contextmanager
-def rounded_products(*operands: torch.Tensor) -> Iterator[None]:
-    """As `fast_products`, but a matrix unit is used too, for which `operands` are rounded in place.
-
-    They keep bfloat16's 8 bits. Their products are summed in float32 and lose nothing more, so the
-    distances between the rounded rows are as exact as any. The switch would round the products of
-    other threads too, so it is left alone if there are any.
-    """
-    rounds = operands[0].device.type == "cpu" and has_matrix_unit()
-    for operand in operands if rounds else ():
-        for chunk in operand.split(chunk_rows(operand.shape[1], operand.device)):
-            chunk.copy_(chunk.bfloat16())
-    alone = threading.active_count() == 1
-    with _precision(_ONEDNN, "bf16") if rounds and alone else fast_products():
         yield

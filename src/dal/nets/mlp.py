@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dal.errors import SettingError
 from dal.nets.activations import Activation
-from dal.nets.device import chunk_rows, fast_products, has_matrix_unit
+from dal.nets.device import chunk_rows, fast_products
 
 Direction = Callable[[Tensor], Tensor]
 
@@ -46,10 +46,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class MLP:
-    """`pass_dtype` is that of the products after the first dropout, in `passes`."""
-
     layers: list[Layer]
-    pass_dtype: torch.dtype = torch.float32
 
     def predict(self, x: Tensor) -> Tensor:
         """With dropout off: (rows, in) to (rows, out)."""
@@ -98,35 +95,25 @@ class MLP:
 
         All rows share a pass's mask, so the pass is a thinner dense network. The layers before
         the first dropout run once. Rows lie along the last axis, where taking the surviving
-        neurons copies whole runs of memory. With a bfloat16 matrix unit, multiplying is quicker
-        than copying, so the first dropout only zeroes weights: one product serves all passes.
+        neurons copies whole runs of memory.
         """
         masks = self.masks(count, rate, seed)
         first = next(i for i, mask in enumerate(masks) if mask is not None)
-        gather = self.pass_dtype == torch.float32 or not has_matrix_unit()
-        kept, thin = _thinned(self.layers[first:], masks[first:], count, gather=gather)
-        widest = max(max(weight.shape[1:]) if gather else weight.shape[1] for weight, _ in thin)
-        weights = [weight.to(self.pass_dtype) for weight, _ in thin]
-        biases = [*(bias.to(self.pass_dtype) for _, bias in thin[:-1]), thin[-1][1]]
+        kept, thin = _thinned(self.layers[first:], masks[first:], count)
+        widest = max(max(weight.shape[1:]) for weight, _ in thin)
         size = min(len(x), chunk_rows(count * widest, x.device))
         # Layers write to two buffers by turns: fresh memory for every chunk costs page faults.
-        buffers = cycle(weights[0].new_empty(2, count * widest * size))
+        buffers = cycle(thin[0][0].new_empty(2, count * widest * size))
         for chunk in x.split(size):
             with fast_products(len(x) > 1000):
                 h = chunk.T
                 for layer in self.layers[:first]:
                     h = layer.activate((layer.weight.T @ h).add_(layer.bias[:, None]))
-                h = h.to(self.pass_dtype).contiguous()
-                if gather:
-                    out = next(buffers)[: len(kept) * len(chunk)].view(-1, len(chunk))
-                    h = torch.index_select(h, 0, kept, out=out).view(count, -1, len(chunk))
-                for layer, weight, bias in zip(self.layers[first:], weights, biases, strict=True):
+                out = next(buffers)[: len(kept) * len(chunk)].view(-1, len(chunk))
+                h = torch.index_select(h.contiguous(), 0, kept, out=out).view(count, -1, len(chunk))
+                for layer, (weight, bias) in zip(self.layers[first:], thin, strict=True):
                     sums = next(buffers)[: bias.numel() * len(chunk)].view(count, -1, len(chunk))
-                    if h.ndim == 3:
-                        torch.bmm(weight, h, out=sums)
-                    else:
-                        torch.mm(weight.flatten(0, 1), h, out=sums.flatten(0, 1))
-                    h = layer.activate(sums.to(bias.dtype).add_(bias))
+                    h = layer.activate(torch.bmm(weight, h, out=sums).add_(bias))
             yield h.clone().permute(2, 0, 1)
 
 
@@ -138,19 +125,18 @@ def no_dropout() -> SettingError:
 
 
 def _thinned(
-    layers: list[Layer], masks: list[Tensor | None], count: int, *, gather: bool
+    layers: list[Layer], masks: list[Tensor | None], count: int
 ) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
     """The first layer's surviving inputs, and each layer's (count, out, in) weight and bias.
 
     Passes that keep fewer neurons than the widest are padded with dropped ones, at weight zero.
-    Unless they are to `gather` its inputs, the first layer keeps all its dropped ones so.
     """
     widths = [*(len(layer.weight) for layer in layers), len(layers[-1].bias)]
     survivors: list[tuple[Tensor, Tensor]] = []
     for width, mask in zip(widths, [*masks, None], strict=True):
-        if mask is None or not (survivors or gather):
+        if mask is None:
             every = torch.arange(width, device=layers[0].bias.device).expand(count, -1)
-            survivors.append((torch.ones_like(every) if mask is None else mask, every))
+            survivors.append((torch.ones_like(every), every))
         else:
             scale, neurons = mask.topk(max(1, int(mask.count_nonzero(1).max())))
             survivors.append((scale, neurons))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,6 +50,13 @@ class Stack:
         return cls(
             [w.to(device) for w in weights], [b.to(device) for b in biases], activation, dropout
         )
+
+    @classmethod
+    def joined(cls, stacks: Sequence[Any]) -> "Stack":
+        """The members of several stacks of one shape."""
+        weights = [torch.cat(own) for own in zip(*(s.weights for s in stacks), strict=True)]
+        biases = [torch.cat(own) for own in zip(*(s.biases for s in stacks), strict=True)]
+        return cls(weights, biases, stacks[0].activation, stacks[0].dropout)
 
     def __len__(self) -> int:
         return len(self.weights[0])

@@ -1,4 +1,4 @@
-"""The papers' claims beside what the runs measured, each with a verdict computed from them."""
+"""The papers' claims and ours beside what the runs measured, each with a computed verdict."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -154,7 +154,7 @@ def _shared(group: Group) -> Measured:
     return Measured("points over DNN 1", stats.across_repeats(100 * lead))
 
 
-CLAIMS = [
+PAPERS = [
     Claim("MCDUE", "lower RMSE than random", "kegg_mcdue", _ratio("rmse", "random"), 1),
     Claim("MCDUE", "lower MaxAE than random", "kegg_mcdue", _ratio("maxae", "random"), 1),
     Claim("MCDUE", "lower RMSE than max-min", "kegg_mcdue", _ratio("rmse", "maxmin"), 1),
@@ -234,6 +234,8 @@ CLAIMS = [
     ),
     Claim("TUTOR", "PCA helps", "tutor_pca", _variant_lead("2 times fewer", "no PCA"), 0),
     Claim("TUTOR", "synthetic rows alone come within a point of DNN 1", "tutor_table", _shared, -1),
+]
+OURS = [
     Claim("dal", "lower RMSE than random", "label_savings", _ratio("rmse", "random", "best"), 1),
     Claim("dal", "the final network gains 2.6 points", "plus_table", _points("dnn3"), 2.6),
     Claim("dal", "with 10 times fewer parameters", "plus_table", _fewer("params"), 10),
@@ -256,7 +258,7 @@ def judged(
     }
 
 
-def not_run(source: str, says: str, reason: object) -> dict[str, str]:
+def _not_run(source: str, says: str, reason: object) -> dict[str, str]:
     blank = dict.fromkeys(("measured", "95% interval", "bar"), "")
     return {"from": source, "claim": says, **blank, "verdict": f"not run: {reason}"}
 
@@ -282,7 +284,7 @@ def _line(claim: Claim, groups: list[Group], failures: Mapping[str, str]) -> dic
         ]
         line = judged(claim.paper, claim.says, claim.measure(*own), claim.bar, below=claim.below)
     except NotRun as reason:
-        return not_run(claim.paper, claim.says, reason)
+        return _not_run(claim.paper, claim.says, reason)
     if claim.set_by:
         return line | {"bar": "", "verdict": f"not tested: {claim.set_by} sets it"}
     if own[0].config["budget"] == "smoke":
@@ -291,13 +293,13 @@ def _line(claim: Claim, groups: list[Group], failures: Mapping[str, str]) -> dic
 
 
 def section(
-    runs: Sequence[Run], failures: Mapping[str, str], more: Sequence[dict[str, str]] = ()
+    runs: Sequence[Run], failures: Mapping[str, str], claims: Sequence[Claim] = PAPERS
 ) -> Section:
-    """`failures` say, by experiment, why one could not be run. `more` are further lines."""
+    """`failures` say, by experiment, why one could not be run."""
     groups = pooled(runs)
     caption = (
         "A claim is reproduced if the whole interval clears its bar, not reproduced if the whole "
         "interval misses it, and otherwise inconclusive."
     )
-    table = pd.DataFrame([*(_line(claim, groups, failures) for claim in CLAIMS), *more])
+    table = pd.DataFrame([_line(claim, groups, failures) for claim in claims])
     return Section("Claims", tables=[Table("claims", caption, table, headline=True)])

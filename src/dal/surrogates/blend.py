@@ -18,6 +18,7 @@ from dal.surrogates.outliers import Outliers
 from dal.surrogates.protocol import (
     LEVEL,
     Interval,
+    Positions,
     Posterior,
     Surrogate,
     TrainingSet,
@@ -25,7 +26,6 @@ from dal.surrogates.protocol import (
 )
 from dal.surrogates.transform import Transform
 
-FOLDS = 4
 PULL = 20  # towards equal weights, as by this many more labels
 LEAST_WEIGHT = 0.03
 NEARLY_ALL = 0.9  # a Gaussian process of this weight serves alone
@@ -38,10 +38,8 @@ def has_default_form(model: ModelSettings) -> bool:
 
 
 def forms(model: ModelSettings) -> list[ModelSettings]:
-    """The network as it is set, and the plain one. Each has half the widths and two members."""
-    hidden = [max(1, width // 2) for width in model.hidden]
-    half = replace(model, hidden=hidden, members=max(2, model.members))
-    return [half, replace(half, scaling="standard", bins=0, link="identity")]
+    """The network as it is set, and the plain one."""
+    return [model, replace(model, scaling="standard", bins=0, link="identity")]
 
 
 def nearly_exact(gp: GaussianProcess) -> bool:
@@ -79,7 +77,7 @@ class Recentred:
     noise: Tensor
     inner: Posterior
 
-    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+    def covariance(self, rows: Positions, columns: Positions, other: Any = None) -> Tensor:
         return self.inner.covariance(rows, columns, other and other.inner)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dal.surrogates.protocol import Posterior
+from dal.surrogates.protocol import Positions, Posterior
 
 JITTER = 1e-7  # of the largest variance: the least noise, which keeps the updates stable
 
@@ -25,8 +25,7 @@ class Conditioned:
         room: int = 0,
     ) -> None:
         self.posterior = posterior = posterior_at(np.concatenate([x, pending]))
-        every = torch.arange(len(x) + len(pending), device=posterior.mean.device)
-        self.rows, underway = every[: len(x)], every[len(x) :]
+        self.rows, underway, every = slice(len(x)), slice(len(x), None), slice(None)
         self.noise = posterior.noise + JITTER * posterior.variance.max() + 1e-300
         self.factor = posterior.mean.new_zeros(len(pending) + room, len(x))
         self.taken = len(pending)
@@ -38,13 +37,13 @@ class Conditioned:
         self.mean = posterior.mean[: len(x)]
         self.variance = (posterior.variance[: len(x)] - self.factor.square().sum(0)).relu()
 
-    def covariance(self, rows: Tensor, columns: Tensor) -> Tensor:
+    def covariance(self, rows: Positions, columns: Positions) -> Tensor:
         factor = self.factor[: self.taken]
         return self.posterior.covariance(rows, columns) - factor[:, rows].T @ factor[:, columns]
 
     def condition_on(self, row: int) -> Tensor:
         """Returns the new row of the factor."""
-        covariance = self.covariance(self.rows, self.rows[row : row + 1])[:, 0]
+        covariance = self.covariance(self.rows, slice(row, row + 1))[:, 0]
         step = covariance / (self.variance[row] + self.noise[row]).sqrt()
         self.factor[self.taken] = step
         self.taken += 1

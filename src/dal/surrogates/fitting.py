@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from dal.arrays import Arrays, in_groups
 from dal.errors import SettingError
 from dal.features.targets import target_from
@@ -14,11 +12,12 @@ from dal.nets.own_modules import OwnModules
 from dal.nets.stack import Stack
 from dal.progress import notice
 from dal.seeds import derive
-from dal.settings import ModelSettings, RunSettings, one_of
-from dal.surrogates.blend import FOLDS, Blend, forms, has_default_form, nearly_exact
+from dal.settings import RunSettings, one_of
+from dal.surrogates.blend import Blend, forms, has_default_form, nearly_exact
 from dal.surrogates.committee.surrogate import fit_classifier
 from dal.surrogates.gp.priors import FOR_ACCURACY, FOR_GOALS
 from dal.surrogates.gp.surrogate import MOST_LABELS, GaussianProcess, fit_gps
+from dal.surrogates.network.from_folds import fit_from_folds
 from dal.surrogates.network.surrogate import NetworkSurrogate, fit_networks, row_shape
 from dal.surrogates.protocol import Surrogate, TrainingSet
 
@@ -69,20 +68,9 @@ def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: 
     return "blend" if chooses_form and len(data) > FEW_LABELS else "network"
 
 
-def _networks_of(surrogate: Surrogate | None) -> Sequence[NetworkSurrogate]:
-    if isinstance(surrogate, Blend):
-        return surrogate.nets
-    return [surrogate] if isinstance(surrogate, NetworkSurrogate) else []
-
-
-def _fit_networks(
-    sets: list[TrainingSet], fitting: Fitting, model: ModelSettings | None = None
-) -> list[NetworkSurrogate]:
-    model, train = model or fitting.settings.model, fitting.settings.train
-    starts = [
-        next((net for net in _networks_of(before) if net.model == model), None)
-        for before in fitting.previous
-    ]
+def _fit_networks(sets: list[TrainingSet], fitting: Fitting) -> list[NetworkSurrogate]:
+    model, train = fitting.settings.model, fitting.settings.train
+    starts = [own if isinstance(own, NetworkSurrogate) else None for own in fitting.previous]
     return fit_networks(sets, model, train, mask_seed=fitting.mask_seed, previous=starts)
 
 
@@ -98,23 +86,18 @@ def _fit_gps(sets: list[TrainingSet], fitting: Fitting) -> list[GaussianProcess]
     return in_groups(kinds, fit)
 
 
-def _gps_to_blend(
-    sets: list[TrainingSet], settings: RunSettings
-) -> Sequence[GaussianProcess | None]:
-    return fit_gps(sets) if settings.surrogate.name != "network" else [None] * len(sets)
-
-
 def _fit_blends(sets: list[TrainingSet], fitting: Fitting) -> list[Surrogate]:
     """No network is trained for a set whose Gaussian process is out of a network's reach."""
-    gps = _gps_to_blend(sets, fitting.settings)
-    fitted: dict[int, Surrogate] = {i: gp for i, gp in enumerate(gps) if gp and nearly_exact(gp)}
-    rest = [index for index in range(len(sets)) if index not in fitted]
-    others = [sets[index] for index in rest]
-    fitting = replace(fitting, previous=[fitting.previous[index] for index in rest])
-    nets = [_fit_networks(others, fitting, form) for form in forms(fitting.settings.model)]
-    for index, *own in zip(rest, *nets, strict=True):
-        fitted[index] = Blend.weighed([replace(net, folds=FOLDS) for net in own], gps[index])
-    return [fitted[index] for index in range(len(sets))]
+    settings = fitting.settings
+
+    def blended(data: TrainingSet, gp: GaussianProcess | None) -> Surrogate:
+        if gp and nearly_exact(gp):
+            return gp
+        models = forms(settings.model)
+        return Blend.weighed([fit_from_folds(data, own, settings.train) for own in models], gp)
+
+    gps = fit_gps(sets) if settings.surrogate.name != "network" else [None] * len(sets)
+    return list(map(blended, sets, gps))
 
 
 # A new surrogate is a line here, and a file in conf/surrogate.
@@ -150,49 +133,37 @@ def fit_surrogates(
     return in_groups([_kind(data, settings, needs_network, final) for data in sets], fit)
 
 
+def approximated(surrogate: Surrogate) -> Surrogate:
+    """One whose posterior is cheaper, where a Gaussian process of many labels makes it dear."""
+    if isinstance(surrogate, Blend) and surrogate.gp:
+        return replace(surrogate, gp=surrogate.gp.sparse())
+    return surrogate.sparse() if isinstance(surrogate, GaussianProcess) else surrogate
+
+
 def training_steps(surrogate: Surrogate) -> int:
     """The optimiser steps of one of its networks, or 0 if it has none."""
-    return max((net.ensemble.steps for net in _networks_of(surrogate)), default=0)
+    network = surrogate.nets[0] if isinstance(surrogate, Blend) else surrogate
+    return network.ensemble.steps if isinstance(network, NetworkSurrogate) else 0
 
 
 def checkpoint(surrogate: Surrogate) -> Checkpoint:
-    """What a resumed run needs of it. A Gaussian process is simply fitted again."""
-    notes: dict[str, Any] = {}
-    arrays: Arrays = {}
-    for index, net in enumerate(_networks_of(surrogate)):
-        prefix = _prefix(index)
-        notes[f"{prefix}target"] = asdict(net.target)
-        arrays |= {prefix + name: array for name, array in net.ensemble.stack.arrays().items()}
-    if isinstance(surrogate, Blend):
-        notes["weights"] = surrogate.weights.tolist()
-    return notes, arrays
-
-
-def _prefix(index: int) -> str:
-    return f"form{index}_" if index else ""
+    """What a resumed run needs of it. Only a lone network depends on earlier rounds."""
+    if not isinstance(surrogate, NetworkSurrogate):
+        return {}, {}
+    return {"target": asdict(surrogate.target)}, surrogate.ensemble.stack.arrays()
 
 
 def restored(data: TrainingSet, saved: Checkpoint, settings: RunSettings) -> Surrogate | None:
     """The surrogate of a checkpoint, or None if it is to be fitted again."""
-    notes, arrays = saved
-
-    def network(index: int, model: ModelSettings, folds: int | None) -> NetworkSurrogate:
-        prefix = _prefix(index)
-        own = {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-        target, device = target_from(notes[f"{prefix}target"]), data.domain.device
-        stack: Stack | OwnModules
-        if model.module:
-            sample = data.domain.encode(data.x[:2], model.scaling, model.bins)
-            stack = OwnModules.new(
-                model.module, sample, row_shape(data, model), target.outputs, [0] * model.members
-            )
-            stack.load(own)
-        else:
-            stack = Stack.from_arrays(own, model.activation, model.dropout, device)
-        ensemble = Ensemble(stack, target)
-        return NetworkSurrogate(data, ensemble, model, settings.train, folds)
-
-    if "weights" not in notes:
-        return network(0, settings.model, None) if "target" in notes else None
-    nets = [network(index, model, FOLDS) for index, model in enumerate(forms(settings.model))]
-    return Blend(data, nets, _gps_to_blend([data], settings)[0], np.array(notes["weights"]))
+    (notes, arrays), model = saved, settings.model
+    if "target" not in notes or "weights" in notes:  # the latter are a blend's
+        return None
+    target, stack = target_from(notes["target"]), None
+    if model.module:
+        sample = data.domain.encode(data.x[:2], model.scaling, model.bins)
+        stack = OwnModules.new(
+            model.module, sample, row_shape(data, model), target.outputs, [0] * model.members
+        )
+        stack.load(arrays)
+    layers = stack or Stack.from_arrays(arrays, model.activation, model.dropout, data.domain.device)
+    return NetworkSurrogate(data, Ensemble(layers, target), model, settings.train)

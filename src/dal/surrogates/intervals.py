@@ -12,6 +12,8 @@ import numpy as np
 
 from dal.errors import SettingError
 
+MOST_FEATURES = 64  # that a split of the error model tries
+
 
 def conformal_quantile(scores: np.ndarray, level: float) -> float:
     """The score of rank ceil(level * (n + 1)), or the largest where the scores are too few."""
@@ -41,7 +43,7 @@ class ErrorModel:
         forest = ExtraTreesRegressor(
             100,
             min_samples_leaf=5,
-            max_features=0.5,
+            max_features=int(np.clip(covariates.shape[1] // 2, 1, MOST_FEATURES)),
             bootstrap=True,
             oob_score=_unscored,
             random_state=seed,

@@ -23,6 +23,7 @@ from dal.surrogates.outliers import Outliers
 from dal.surrogates.transform import Transform
 
 T = TypeVar("T")
+Positions = Tensor | slice  # among a posterior's rows. A slice spares a copy
 
 FEWEST_LABELS = 5
 LEVEL = 0.9  # the share of labels that an interval is meant to hold
@@ -155,7 +156,7 @@ class Posterior(Protocol):
     def noise(self) -> Tensor:
         """Shape (rows,): the variance that one measurement adds."""
 
-    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+    def covariance(self, rows: Positions, columns: Positions, other: Any = None) -> Tensor:
         """The block at these positions among the rows, (len(rows), len(columns)).
 
         With `other`, a posterior of the same surrogate, the columns are among its rows.

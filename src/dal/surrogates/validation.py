@@ -59,6 +59,11 @@ class CrossValidation:
     models: Sequence[Surrogate]
     predicted: np.ndarray
 
+    @classmethod
+    def of(cls, x: np.ndarray, folds: list[Fold], models: Sequence[Surrogate]) -> "CrossValidation":
+        parts = [own.predict(x[fold.held_out]) for own, fold in zip(models, folds, strict=True)]
+        return cls(folds, models, in_row_order(folds, parts))
+
 
 def cross_validate(surrogate: Surrogate, folds: int, *, share: float = 1.0) -> CrossValidation:
     """Refit on each fold. With a `share` below 1, a fold trains on that share of all labels."""
@@ -67,8 +72,4 @@ def cross_validate(surrogate: Surrogate, folds: int, *, share: float = 1.0) -> C
     if share < 1:
         random, size = np.random.default_rng(data.seed), max(1, int(share * len(data)))
         split = [Fold(random.permutation(fold.train)[:size], fold.held_out) for fold in split]
-    models = surrogate.refit([fold.train for fold in split])
-    parts = [
-        model.predict(data.x[fold.held_out]) for model, fold in zip(models, split, strict=True)
-    ]
-    return CrossValidation(split, models, in_row_order(split, parts))
+    return CrossValidation.of(data.x, split, surrogate.refit([fold.train for fold in split]))

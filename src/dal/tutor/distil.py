@@ -21,13 +21,13 @@ from dal.tutor.data import TrainingData
 from dal.tutor.fitting import SyntheticRows, predictions, scaled
 
 HIDDEN = [128, 64]
-TRAINING = TrainSettings(steps=2500, batch_size=256, lr=1e-2, weight_decay=0.02, scale_gain=10)
-PHASE_STEPS = 500
+TRAINING = TrainSettings(steps=1500, batch_size=256, lr=1.5e-2, weight_decay=0.02, scale_gain=10)
+PHASE_STEPS = 300
 FINAL_STEPS = 2000  # for the student that is chosen
 REAL_SHARE = 0.05  # of the rows that a student sees
 KEPT = 0.55  # the share of connections that a phase of pruning leaves
 FIRST_CONNECTIONS = 8000  # the first phase leaves at most this many
-PRUNINGS = 10  # in the first half of each phase
+PRUNINGS = 5  # in the first half of each phase
 REGROWTH = 90  # before each phase, connections above this percentile of the gradient are grown
 MATCHING = 1.02  # a student matches if its error is within this factor of the best student's
 

@@ -19,17 +19,18 @@ from dal.tutor.fitting import scaled
 
 
 def _trees(data: TrainingData, effort: float) -> list[Member]:
-    return [trees(data.sample, scaled(60, effort), scaled(200, effort))]
+    return [trees(data.sample, scaled(40, effort), scaled(120, effort))]
 
 
 def _boosting(data: TrainingData, effort: float) -> list[Member]:
+    """The folds only set its weight, so they take a third of the rounds, at a higher rate."""
     sample, rounds = data.sample, scaled(int(np.clip(600 // data.target.outputs, 5, 300)), effort)
+    if sample.has_classes:
+        rounds = min(rounds, scaled(120, effort))
     kind = partial(
         ensemble.HistGradientBoostingClassifier
         if sample.has_classes
         else ensemble.HistGradientBoostingRegressor,
-        max_iter=rounds,
-        learning_rate=min(0.25, 12 / rounds),
         max_leaf_nodes=int(np.clip(len(data.x) // 120, 8, 63)),
         min_samples_leaf=5,
         max_features=0.3,
@@ -39,12 +40,12 @@ def _boosting(data: TrainingData, effort: float) -> list[Member]:
         random_state=data.seed,
     )
 
-    def scorer(rows: np.ndarray) -> Scorer:
-        predict = fitted(kind(), sample, rows)
+    def scorer(rows: np.ndarray, rounds: int) -> Scorer:
+        predict = fitted(kind(max_iter=rounds, learning_rate=min(0.25, 12 / rounds)), sample, rows)
         return lambda x: sample.as_scores(predict(x))
 
-    folds = [scorer(fold.train) for fold in sample.folds]
-    return [Member.of_folds("boosting", sample, folds, scorer(np.arange(len(data.x))))]
+    folds = [scorer(fold.train, max(min(rounds, 8), rounds // 3)) for fold in sample.folds]
+    return [Member.of_folds("boosting", sample, folds, scorer(np.arange(len(data.x)), rounds))]
 
 
 def _networks(data: TrainingData, effort: float) -> list[Member]:

@@ -10,6 +10,7 @@ from dal.features.targets import ClassificationTarget
 from dal.progress import track
 from dal.settings import TeacherSettings
 from dal.surrogates.committee.blending import Committee, Scorer
+from dal.surrogates.committee.ridge import MOST_ROWS
 from dal.surrogates.committee.trees import fitted
 from dal.tutor.data import TrainingData
 from dal.tutor.fitting import scaled
@@ -56,7 +57,13 @@ def _forest(data: TrainingData, effort: float) -> Teacher:
 def _blend(data: TrainingData, names: list[str], effort: float) -> Teacher:
     """Weighted by cross-validation, and then refitted on all labelled rows."""
     if data.sample.has_classes:
-        names = [name for name in names if name != "stepped"] or names
+        # Networks cost most, and add nothing while the kernel machines can take every row.
+        spare = (
+            {"stepped", "networks"}
+            if "kernel" in names and len(data.x) <= MOST_ROWS
+            else {"stepped"}
+        )
+        names = [name for name in names if name not in spare] or names
     members = [
         member
         for name in track(names, "teacher's members")

@@ -67,8 +67,8 @@ def _scaled(centre: np.ndarray, scale: np.ndarray, x: np.ndarray) -> Tensor:
     return torch.from_numpy((x - centre) / scale)
 
 
-def kernels(data: Sample) -> list[Member]:
-    """Each shape on each view. They are for classes."""
+def kernels(data: Sample, *, few: bool = False) -> list[Member]:
+    """Each shape on each view, or if `few` the Gaussian ones on the last. They are for classes."""
 
     def member(name: str, view: Callable[[np.ndarray], Tensor], shape: str) -> Member:
         centres = view(data.x[:MOST_ROWS])
@@ -76,4 +76,7 @@ def kernels(data: Sample) -> list[Member]:
             f"{shape} {name}", data, lambda x: SHAPES[shape](distances(view(x), centres))
         )
 
-    return [member(name, view, shape) for name, view in views(data).items() for shape in SHAPES]
+    seen, shapes = list(views(data).items()), list(SHAPES)
+    if few:
+        seen, shapes = seen[-1:], shapes[:2]
+    return [member(name, view, shape) for name, view in seen for shape in shapes]

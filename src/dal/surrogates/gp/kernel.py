@@ -39,7 +39,7 @@ class Embedding(NamedTuple):
     coordinates: Tensor
     basis: Tensor
 
-    def take(self, rows: Tensor) -> "Embedding":
+    def take(self, rows: Tensor | slice) -> "Embedding":
         return Embedding(self.coordinates[..., rows, :], self.basis[..., rows, :])
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from dal.surrogates.gp.kernel import REACH, Kernel, warp
 from dal.surrogates.gp.tasks import Coupling, mean_similarity
+from dal.surrogates.gp.triangular import lower_inverse
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,7 @@ class Likelihood:
         covariance.mul_(self.pairs).diagonal(0, -2, -1).add_(noise * present + (1 - present))
 
         factor, failed = torch.linalg.cholesky_ex(covariance)
-        identity = torch.eye(factor.shape[-1], dtype=factor.dtype, device=factor.device)
-        self.root = torch.linalg.solve_triangular(factor, identity, upper=False)
+        self.root = lower_inverse(factor)
         white = self.root @ self.latent[..., None]
         self.alpha = (self.root.mT @ white)[..., 0]
         log_slope = torch.log(torch.expm1(w) / (w * self.scale)) - w * self.centre  # dz/dlabel

@@ -13,7 +13,11 @@ from torch.nn.functional import pad
 from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
 from dal.surrogates.gp.priors import Member
 from dal.surrogates.gp.tasks import Coupling, Tasks, mean_similarity
+from dal.surrogates.gp.triangular import lower_inverse, times_transposed
 from dal.surrogates.kernel_inputs import KernelInputs
+from dal.surrogates.protocol import Positions
+
+JITTER = 1e-7  # of an inducing row's prior variance
 
 
 @dataclass(frozen=True)
@@ -140,25 +144,40 @@ class Mixture:
         bend = self.label_warp
         return (extended_warp(self.tensor(bend.shares(labels)), bend.w) - bend.centre) / bend.scale
 
-    def with_outlier(self, x: np.ndarray, label: np.ndarray) -> "Mixture":
-        """Conditioned on one more row, (1, columns), whose noise is as large as its residual.
+    def with_label(self, x: np.ndarray, label: np.ndarray, *, is_outlier: bool) -> "Mixture":
+        """Conditioned on one more row, (1, columns), with the hyperparameters as they are.
 
-        That is the noise variance of most likelihood.
+        An outlier's noise is as large as its residual, which is the variance of most likelihood.
         """
         rows, latent = self.embed(x), self._latent(label)
         cross = self.cross(x, rows)
         explained = cross @ self.root.mT
         residual = latent - (cross @ self.alpha[..., None])[..., 0]
         variance, noise = self.variances(x, rows)
-        usual = (variance - explained.square().sum(-1)).relu() + noise
-        deviation = torch.maximum(residual.abs(), usual.sqrt())
-        last = torch.cat([-(explained @ self.root)[:, 0], torch.ones_like(usual)], 1) / deviation
-        return replace(
-            self,
-            x=np.concatenate([self.x, x]),
-            alpha=pad(self.alpha, (0, 1)) + last * residual / deviation,
-            root=torch.cat([pad(self.root, (0, 1)), last[:, None]], 1),
-        )
+        deviation = ((variance - explained.square().sum(-1)).relu() + noise).sqrt()
+        if is_outlier:
+            deviation = torch.maximum(residual.abs(), deviation)
+        last = torch.cat([-(explained @ self.root)[:, 0], torch.ones_like(residual)], 1) / deviation
+        root = pad(self.root, (0, 1, 0, 1))
+        root[:, -1] = last
+        alpha = pad(self.alpha, (0, 1)) + last * residual / deviation
+        return replace(self, x=np.concatenate([self.x, x]), alpha=alpha, root=root)
+
+    def sparse(self, inducing: np.ndarray) -> "Mixture":
+        """The prior, conditioned on the exact posterior at the `inducing` rows Z (Titsias, 2009).
+
+        A row's covariance with the labels becomes k(x, Z) K_ZZ^-1 K_Zn, so that predictions cost
+        as if Z were the labels. It serves to predict, and has no held-out moments.
+        """
+        rows = self.embed(inducing)
+        among = self.prior(inducing, rows, inducing, rows)
+        among.diagonal(0, 1, 2).mul_(1 + JITTER)
+        whitening = lower_inverse(torch.linalg.cholesky(among))
+        projection = self.cross(inducing, rows).mT @ whitening.mT @ whitening
+        alpha = (self.alpha[:, None] @ projection)[:, 0]
+        # With its columns reversed, QR gives a root that is lower triangular, like any other.
+        root = torch.linalg.qr((self.root @ projection).flip(-1), mode="r").R.flip(-2, -1)
+        return replace(self, x=inducing, alpha=alpha, root=root)
 
     def _left_out(self, labels: np.ndarray) -> tuple[Tensor, Tensor]:
         """Each label's latent mean and variance given the others, both (members, labels)."""
@@ -191,25 +210,29 @@ class Mixture:
         return Moments(*(part.cpu().numpy() for part in parts))
 
 
+def _on_host(rows: Positions) -> np.ndarray | slice:
+    return rows if isinstance(rows, slice) else rows.cpu().numpy()
+
+
 class MixturePosterior:
     """A normal with the mixture's moments. Each member's label warp is linearised at its mean."""
 
     def __init__(self, mixture: Mixture, x: np.ndarray) -> None:
         self.mixture, self.x, self.rows = mixture, x, mixture.embed(x)
         cross, weights = mixture.cross(x, self.rows), mixture.weights
-        self.explained = cross @ mixture.root.mT
+        self.explained = times_transposed(cross, mixture.root)
         means, bend = (cross @ mixture.alpha[..., None])[..., 0], mixture.label_warp
         values, self.slopes = bend(means)
         self.mean = weights @ values
         self.offsets = values - self.mean
         prior, noise = mixture.variances(x, self.rows)
-        latent = prior - self.explained.square().sum(-1)
+        latent = prior - torch.linalg.vector_norm(self.explained, dim=-1).square()
         self.variance = weights @ (self.slopes.square() * latent.relu() + self.offsets.square())
         self.noise = weights @ (self.slopes.square() * noise)
 
-    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+    def covariance(self, rows: Positions, columns: Positions, other: Any = None) -> Tensor:
         mixture, other = self.mixture, other or self
-        first, second = self.x[rows.cpu().numpy()], other.x[columns.cpu().numpy()]
+        first, second = self.x[_on_host(rows)], other.x[_on_host(columns)]
         each = mixture.prior(first, self.rows.take(rows), second, other.rows.take(columns))
         each.baddbmm_(self.explained[:, rows], other.explained[:, columns].mT, alpha=-1)
         each *= (mixture.weights[:, None] * self.slopes[:, rows])[..., None]

@@ -21,7 +21,15 @@ from dal.surrogates.gp.tasks import Tasks
 from dal.surrogates.gp.training import TUNING_ROWS, Labelled, fit_mixtures
 from dal.surrogates.intervals import conformal_quantile
 from dal.surrogates.outliers import Outliers
-from dal.surrogates.protocol import FEWEST_LABELS, LEVEL, SIGMAS, Interval, Posterior, TrainingSet
+from dal.surrogates.protocol import (
+    FEWEST_LABELS,
+    LEVEL,
+    SIGMAS,
+    Interval,
+    Positions,
+    Posterior,
+    TrainingSet,
+)
 from dal.surrogates.transform import Transform
 from dal.surrogates.validation import in_row_order, make_folds, replicate_groups
 
@@ -32,6 +40,8 @@ LARGEST_SCORE, USUAL_SCORE, PRIOR_SCORES = 4.5, 1.6, 18
 # Calibration scales the model's own interval within these limits. Rows of a grid predict each other
 # closely, which says nothing of the gaps between levels, and one wild score of few says little.
 LEAST_FACTOR, MOST_FACTOR = 0.7, 3.0
+INDUCING_ROWS = 256
+SURPRISE = 4.0  # deviations by which a new label may miss, before the hyperparameters are in doubt
 FIDELITIES_APART = -1.5  # they are expected to correlate by 0.9, where campaigns do by 0.6
 FLOOR_EVIDENCE = 1.0  # the log Bayes factor from which a result is taken never to be negative
 
@@ -47,7 +57,7 @@ class _Linearised:
             self.slopes**2 * own for own in (latent.variance, latent.noise)
         )
 
-    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+    def covariance(self, rows: Positions, columns: Positions, other: Any = None) -> Tensor:
         other = other or self
         latent = self.latent.covariance(rows, columns, other.latent)
         return latent.mul_(self.slopes[rows, None]).mul_(other.slopes[columns])
@@ -86,6 +96,30 @@ class GaussianProcess:
 
     def refit(self, subsets: Sequence[np.ndarray]) -> list["GaussianProcess"]:
         return _refits([self], subsets)[0]
+
+    def sparse(self) -> "GaussianProcess":
+        """A cheaper approximation, to screen rows with. Half of its inducing rows are the best."""
+        if len(self.used) <= 2 * INDUCING_ROWS:
+            return self
+        merits = self.data.direction * self.data.labels[self.used]
+        merits[: INDUCING_ROWS // 2] = np.inf  # so many labels are in random order
+        inducing = self.used[np.argsort(-merits, kind="stable")[:INDUCING_ROWS]]
+        return replace(self, mixture=self.mixture.sparse(self.data.x[inducing]))
+
+    def conditioned(self, data: TrainingSet, places: np.ndarray) -> "GaussianProcess | None":
+        """The same hyperparameters on `data`, which has this one's rows at `places`, and more.
+
+        None if a new label calls for a new fit: it is a bound, or it is far from what was expected.
+        """
+        mixture, new = self.mixture, np.setdiff1d(np.arange(len(data)), places)
+        for row in new[:, None]:
+            label, expected = self.transform(data.labels[row]), mixture.moments(data.x[row])
+            if data.censored[row] or abs(label - expected.mean) > SURPRISE * expected.deviation:
+                return None
+            mixture = mixture.with_label(data.x[row], label, is_outlier=False)
+        outliers = replace(self.outliers, rows=places[self.outliers.rows])
+        used = np.r_[places[self.used], new]
+        return replace(self, data=data, mixture=mixture, used=used, outliers=outliers)
 
     @property
     def _held_out(self) -> Moments:
@@ -283,7 +317,7 @@ def _surrogate(
         misses = data.labels[rows] - transform.inverse(mixture.predict(data.x[rows]))
         outliers = Outliers(rows, misses, np.where(reaches > 1e-12, reaches, 0.0))
     for row in suspects:
-        mixture = mixture.with_outlier(data.x[[row]], transform(data.labels[[row]]))
+        mixture = mixture.with_label(data.x[[row]], transform(data.labels[[row]]), is_outlier=True)
     return GaussianProcess(data, mixture, np.r_[inliers, suspects], transform, outliers, recipe)
 
 

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from dal.nets.distances import precise
+from dal.surrogates.protocol import Positions
 
 WIDTH = 256
 RIDGE = 0.03  # as a share of the features' mean squared norm
@@ -30,7 +31,7 @@ class LowRankPosterior:
     def variance(self) -> Tensor:
         return self.factor.square().sum(1)
 
-    def covariance(self, rows: Tensor, columns: Tensor, other: Any = None) -> Tensor:
+    def covariance(self, rows: Positions, columns: Positions, other: Any = None) -> Tensor:
         return self.factor[rows] @ (other or self).factor[columns].T
 
 

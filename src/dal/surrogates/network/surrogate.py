@@ -33,7 +33,6 @@ class NetworkSurrogate:
     ensemble: Ensemble
     model: ModelSettings
     train: TrainSettings
-    folds: int | None = None
 
     @property
     def target(self) -> Target:
@@ -70,24 +69,12 @@ class NetworkSurrogate:
 
     def refit(self, subsets: Sequence[np.ndarray]) -> list["NetworkSurrogate"]:
         """One member for each subset, trained afresh with this target coding and step count."""
-        data, model = self.data, replace(self.model, members=1)
-        inputs, steps = self.encode(data.x), self.train.steps_for(len(data))
-        sets = [data.subset(rows, derive(data.seed, "fold", k)) for k, rows in enumerate(subsets)]
-        jobs = [
-            TrainingJob(
-                inputs[rows], own.labels, self.target, own.seed, steps, None, row_shape(data, model)
-            )
-            for rows, own in zip(subsets, sets, strict=True)
-        ]
-        ensembles = train_ensembles(jobs, model, self.train, data.seed)
-        return [
-            NetworkSurrogate(own, ensemble, model, self.train)
-            for own, ensemble in zip(sets, ensembles, strict=True)
-        ]
+        steps = self.train.steps_for(len(self.data))
+        return fit_subsets(self.data, subsets, self.target, self.model, self.train, steps)
 
     @cached_property
     def validation(self) -> CrossValidation:
-        return cross_validate(self, self.folds or (10 if len(self.data) < MANY_LABELS else 5))
+        return cross_validate(self, 10 if len(self.data) < MANY_LABELS else 5)
 
     @property
     def held_out(self) -> np.ndarray:
@@ -135,6 +122,28 @@ def row_shape(data: TrainingSet, model: ModelSettings) -> tuple[int, ...]:
     encoder = data.domain.encoder(model.scaling, model.bins)
     first = encoder.columns[0]
     return tuple(first.shape) if isinstance(first, Array) else (encoder.width,)
+
+
+def fit_subsets(
+    data: TrainingSet,
+    subsets: Sequence[np.ndarray],
+    target: Target,
+    model: ModelSettings,
+    train: TrainSettings,
+    steps: int,
+) -> list[NetworkSurrogate]:
+    """One member for each subset of the labelled rows, in one stack."""
+    model, inputs = replace(model, members=1), data.domain.encode(data.x, model.scaling, model.bins)
+    sets = [data.subset(rows, derive(data.seed, "fold", k)) for k, rows in enumerate(subsets)]
+    jobs = [
+        TrainingJob(inputs[rows], own.labels, target, own.seed, steps, None, row_shape(data, model))
+        for rows, own in zip(subsets, sets, strict=True)
+    ]
+    ensembles = train_ensembles(jobs, model, train, data.seed)
+    return [
+        NetworkSurrogate(own, ensemble, model, train)
+        for own, ensemble in zip(sets, ensembles, strict=True)
+    ]
 
 
 def fit_networks(
