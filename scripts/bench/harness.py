@@ -16,7 +16,6 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from dal.files import write
-from dal.nets.device import onednn_is_exact
 from dal.report.claims import Measured, judged
 from dal.report.stats import estimate, geometric_mean
 from dal.tables.writing import csv_text
@@ -25,12 +24,11 @@ SOURCE = Path(__file__).resolve().parents[2] / "src"
 
 
 def _job(options, python, script, job, environment, given):
-    """Every side gets the same device, threads and choice of matrix libraries."""
+    """Every side gets the same device and threads."""
     environment = environment | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    onednn = options.device == "cpu" and onednn_is_exact()
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "in.npz"), Path(folder, "out.npz")
-        np.savez(source, device=options.device, onednn=onednn, **given)
+        np.savez(source, device=options.device, **given)
         command = [python, Path(__file__).with_name(script), job, source, result]
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if done.returncode:

@@ -44,6 +44,8 @@ PARTS = {
     "choice_time": spaces.choice_time,
     "design": spaces.beside_latin_hypercube,
     "library": commands.library,
+    "large_batch": commands.large_batch,
+    "loop_time": commands.loop_time,
     "workers": commands.workers,
     "mcdue": speed.mcdue,
     "maxmin": speed.maxmin,

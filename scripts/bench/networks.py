@@ -3,7 +3,7 @@
 import io
 import sys
 import time
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 
 import numpy as np
 import torch
@@ -38,20 +38,6 @@ def timed(*ways):
     quickest = min(ways, key=lambda way: stopwatch(way)[0])
     seconds, results = zip(*(stopwatch(quickest) for _ in range(TRIES)), strict=True)
     return seconds, results[-1]
-
-
-@contextmanager
-def with_onednn(allowed):
-    """Where dal may send its float32 products to oneDNN, a peer may too."""
-    products = torch.backends.mkldnn.matmul
-    products.fp32_precision = "bf16" if allowed else "none"
-    yield
-    products.fp32_precision = "none"
-
-
-def with_libraries(ways, onednn):
-    """Each way on each matrix library that dal could choose from."""
-    return [*ways, *(with_onednn(True)(way) for way in ways if onednn)]
 
 
 def serve(jobs):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from networks import paper_network, serve, stopwatch, timed, with_libraries, with_onednn
+from networks import paper_network, serve, stopwatch, timed
 
 np.Inf = np.inf  # noqa: NPY201 (bmdal-reg predates NumPy 2)
 
@@ -30,7 +30,7 @@ def baal_mcdue(given):
         return Variance()(wrapper.predict_on_dataset(rows, 25, verbose=False))[: given["count"]]
 
     ways = [partial(select, replicate) for replicate in (True, False)]
-    return {"seconds": timed(*with_libraries(ways, given["onednn"]))[0]}
+    return {"seconds": timed(*ways)[0]}
 
 
 def _bmdal(pool, labelled, count, models, **method):
@@ -50,7 +50,7 @@ def _time_bmdal(given, method):
     pool, labelled = (torch.from_numpy(given[name]).to(device) for name in ("pool", "labelled"))
     models = [paper_network(pool.shape[1]).to(device).eval()]
     select = partial(_bmdal, pool, labelled, int(given["count"]), models, **method)
-    seconds, picks = timed(*with_libraries([select], given["onednn"]))
+    seconds, picks = timed(select)
     return {"seconds": seconds, "picks": picks}
 
 
@@ -135,8 +135,7 @@ def bmdal_rounds(given):
     def trained(rows):
         torch.manual_seed(seed)
         model = create_tabular_model(1, x.shape[1], weight_gain=0.2, bias_gain=0.2)
-        with with_onednn(given["onednn"]):
-            fit_model(model, data, 1, torch.from_numpy(rows), None, lr=0.375)
+        fit_model(model, data, 1, torch.from_numpy(rows), None, lr=0.375)
         return model.get_single_model(0)
 
     def select(strategy, network, pool, labelled):

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 from harness import experiment, judge, ours, peer, show
-from networks import paper_network, stopwatch, timed, with_libraries
+from networks import paper_network, stopwatch, timed
 
 import dal
 from dal.cli.config import composed
@@ -20,7 +20,6 @@ from dal.datasets.loading import load_dataset
 from dal.datasets.splits import split_for_active
 from dal.features.encoder import Encoder
 from dal.features.targets import RegressionTarget
-from dal.nets.device import fast_products, onednn_is_exact
 from dal.nets.ensemble import TrainingJob, train_ensembles
 from dal.settings import changed
 
@@ -41,8 +40,7 @@ def kegg():
 def flops_per_second(device):
     """The rate of large, well-shaped float32 products: the best that any code could reach."""
     a = torch.randn(16, 512, 512, device=device)
-    with fast_products():
-        return 2 * 16 * 512**3 / min(stopwatch(lambda: torch.bmm(a, a))[0] for _ in range(30))
+    return 2 * 16 * 512**3 / min(stopwatch(lambda: torch.bmm(a, a))[0] for _ in range(30))
 
 
 def products(*widths):
@@ -63,7 +61,7 @@ def plain_step_seconds(x, y, device, steps=STEPS):
             optimiser.step()
 
     ways = [partial(loop, fused) for fused in (True, False)]
-    return min(timed(*with_libraries(ways, device == "cpu" and onednn_is_exact()))[0]) / steps
+    return min(timed(*ways)[0]) / steps
 
 
 def stack_step_seconds(settings, x, y, device, members, graph=False, steps=STEPS):

@@ -39,14 +39,13 @@ def given(covariance, noise, rows):
 
 
 @pytest.fixture
-def many_normal_samples(monkeypatch):
-    monkeypatch.setattr(draws, "SAMPLES", 20_000)
+def normal_tails(monkeypatch):
     monkeypatch.setattr(draws, "DEGREES_OF_FREEDOM", np.inf)
 
 
-def test_draws_have_the_posteriors_mean_and_covariance(many_normal_samples):
+def test_draws_have_the_posteriors_mean_and_covariance(normal_tails):
     round_ = round_of(maximize="y")
-    x, found = round_.candidates[:6], draws.Draws(round_, ["y"])
+    x, found = round_.candidates[:6], draws.Draws(round_, ["y"], 20_000)
     last = found.at(x[5:])  # it must follow the anchors that come after it
     anchors = [found.anchor(x[:3])["y"], found.anchor(x[3:5])["y"]]
     samples = round_.surrogates["y"].transform(np.concatenate([*anchors, last.samples()["y"]]))
@@ -69,10 +68,10 @@ def direct_samples(round_, x, count):
     [{"maximize": "y"}, {"maximize": "y", "require": "z < 0.4"}, {"minimize": "y * z - a"}],
     ids=str,
 )
-def test_noisy_improvement_equals_that_of_direct_samples(goals, many_normal_samples):
+def test_noisy_improvement_equals_that_of_direct_samples(goals, normal_tails):
     round_ = round_of(**goals)
     round_ = replace(round_, pending=round_.candidates[:1], candidates=round_.candidates[1:])
-    acquisition = improvement.NoisyImprovement(round_)
+    acquisition = improvement.NoisyImprovement(round_, 20_000)
     known = round_.measured[~round_.goals.breaks_a_limit(round_.measured_columns)]
     x = np.concatenate([known, round_.pending, round_.candidates])
     samples = direct_samples(round_, x, 20_000) | {"a": x[:, :1]}
@@ -89,8 +88,8 @@ def test_noisy_improvement_equals_that_of_direct_samples(goals, many_normal_samp
     np.testing.assert_allclose(found[plausible], expected[plausible], atol=0.05 * expected.max())
 
 
-def test_random_directions_give_the_hypervolume(many_normal_samples):
-    acquisition = improvement.NoisyImprovement(round_of(maximize=["y", "z"]))
+def test_random_directions_give_the_hypervolume(normal_tails):
+    acquisition = improvement.NoisyImprovement(round_of(maximize=["y", "z"]), 20_000)
     points = np.array([[0.9, 0.2], [0.6, 0.6], [0.1, 1.0], [0.5, 0.5]])
     natural = acquisition.reference + acquisition.unit * points
     samples = {

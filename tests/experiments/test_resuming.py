@@ -17,7 +17,10 @@ from filelock import FileLock
 from conftest import ROOT, designs, graded, spawn, without_times
 
 TABLE = "budget=smoke dataset=table dataset.path=t.csv dataset.target=yield"
-ACTIVE = f"run experiment=active {TABLE} model.hidden=[16,16] baselines=[random] active.rounds=8"
+ACTIVE = (
+    f"run experiment=active {TABLE} surrogate=network model.hidden=[16,16] baselines=[random] "
+    "active.batch=10 active.rounds=16"
+)
 TUTOR = f"run experiment=tutor {TABLE} tutor.labelled=100 repeats=1 sampler=kde sampler.rows=500"
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -92,11 +95,13 @@ def test_ctrl_c_says_how_to_resume(dal):
     first = pd.read_csv("a/metrics.csv")["train_seconds"][0]
     dal(f"{ACTIVE} out=a")
     metrics = pd.read_csv("a/metrics.csv")
-    assert metrics["round"].max() == 8 and first == metrics["train_seconds"][0]
+    assert metrics["round"].max() == 16 and first == metrics["train_seconds"][0]
 
 
-def test_a_full_disk_leaves_a_run_that_resumes(dal, monkeypatch):
-    dal(f"{ACTIVE} out=calm")
+@pytest.mark.parametrize("surrogate", ["network", "gp", "blend"])
+def test_a_full_disk_leaves_a_run_that_resumes(dal, monkeypatch, surrogate):
+    line = f"{ACTIVE.replace('=network', f'={surrogate}')} repeats=1 active.rounds=5"
+    dal(f"{line} out=calm")
     room = iter(range(12))
 
     def sync(_):
@@ -105,9 +110,9 @@ def test_a_full_disk_leaves_a_run_that_resumes(dal, monkeypatch):
 
     with monkeypatch.context() as full:
         full.setattr(os, "fsync", sync)
-        assert "No space left" in dal(f"{ACTIVE} out=a", status=2).err
+        assert "No space left" in dal(f"{line} out=a", status=2).err
     begun = pd.read_csv("a/metrics.csv")
-    dal(f"{ACTIVE} out=a")
+    dal(f"{line} out=a")
     assert_same_results("a", "calm")
     assert set(begun["train_seconds"]) < set(pd.read_csv("a/metrics.csv")["train_seconds"])
 

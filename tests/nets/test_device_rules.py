@@ -12,7 +12,7 @@ from test_torch_settings import LIGHT, Recurrent
 import dal
 from conftest import designs, graded, noisy, partly
 from dal.active.strategies import ACQUISITIONS, STRATEGIES
-from dal.nets.device import pick_device
+from dal.nets.device import device_for, pick_device
 from dal.progress import LOG
 from dal.tutor.samplers import SAMPLERS
 from simulated_gpu import FLOAT64, GENERATOR, MIXED, NUMPY, DeviceRuleError, simulated
@@ -234,3 +234,14 @@ def test_a_module_gets_a_large_pool_in_parts():
     with simulated("cuda"):
         dal.select(module, np.tile(POOL, (150, 1)), LABELLED, 1, "lcmd", sketch=4, device="cuda")
     assert max(sizes) <= 16_384 < sum(sizes)
+
+
+def test_auto_keeps_a_small_table_on_the_cpu(monkeypatch):
+    with simulated("cuda") as gpu, monkeypatch.context() as patch:
+        patch.setattr(torch.cuda, "is_available", lambda: True)
+        campaign = dal.Campaign(partly(graded(50), 25), target="yield", settings=SMALL)
+        campaign.suggest(3), campaign.fit()
+        assert not gpu.operations
+        assert device_for("auto", labels=5000).type == "cuda"
+        assert device_for("auto", labels=50, rows=100_000).type == "cuda"
+        assert device_for("cuda", labels=50).type == "cuda"

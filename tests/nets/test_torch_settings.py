@@ -138,8 +138,7 @@ def test_the_number_of_threads_is_kept():
 
 
 @pytest.mark.parametrize("level", ["highest", "high", "medium"])
-def test_the_users_module_runs_in_full_precision_by_either_interface(monkeypatch, level):
-    monkeypatch.setattr("dal.nets.device.onednn_is_exact", lambda: True)
+def test_the_users_module_runs_in_full_precision_by_either_interface(level):
     module, seen = network(), set()
 
     def note(*_):
@@ -156,8 +155,7 @@ def test_the_users_module_runs_in_full_precision_by_either_interface(monkeypatch
 
 
 @pytest.mark.parametrize("mode", ["tf32", "ieee"])
-def test_backends_still_follow_the_global_precision(monkeypatch, mode):
-    monkeypatch.setattr("dal.nets.device.onednn_is_exact", lambda: True)
+def test_backends_still_follow_the_global_precision(mode):
     with torch_restored():
         BACKENDS.fp32_precision = mode
         dal.select(Recurrent(), np.tile(POOL, (10, 1)), LABELLED, 4, sketch=16)

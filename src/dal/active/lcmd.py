@@ -5,7 +5,6 @@ from torch import Tensor
 
 from dal import progress
 from dal.active.query import Picks
-from dal.nets.device import fast_products
 from dal.nets.distances import nearest_centre, shrunk_norms
 
 _PREFETCHED = 48
@@ -67,12 +66,11 @@ def largest_cluster(pool: Tensor, labelled: Tensor, count: int) -> Picks:
     """
     # Filled in place: small results kept among large tables would fragment the heap.
     picks = Picks(pool.new_empty(count, dtype=torch.int64), pool.new_empty(count))
-    with fast_products(len(pool) > 1000):
-        clusters = _Clusters(pool, labelled if len(labelled) else pool.mean(0, True), count)
-        for place in progress.track(range(count), "rows picked"):
-            row, value = clusters.next_row()
-            if not len(labelled) and place == 0:
-                clusters.distance.fill_(torch.inf)  # the mean is no centre
-            clusters.add_centre(row)
-            picks.rows[place], picks.values[place] = row[0], value[0]
+    clusters = _Clusters(pool, labelled if len(labelled) else pool.mean(0, True), count)
+    for place in progress.track(range(count), "rows picked"):
+        row, value = clusters.next_row()
+        if not len(labelled) and place == 0:
+            clusters.distance.fill_(torch.inf)  # the mean is no centre
+        clusters.add_centre(row)
+        picks.rows[place], picks.values[place] = row[0], value[0]
     return picks

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from dal import progress
 from dal.active.query import Picks
-from dal.nets.device import fast_products
 from dal.nets.distances import distinct_rows, nearest_centre, nearest_distance, precise
 
 GLANCE = 256  # labelled rows that every pool row is compared with
@@ -70,8 +69,7 @@ def _extend(
 def _to_nearest(x: Tensor, centres: Tensor) -> Tensor:
     """The nearest centre is found in float32, and the distance to it taken in float64."""
     single = centres.float()
-    with fast_products(len(x) * len(centres) > 1 << 18):
-        owners = nearest_centre(x.float(), single, single.square().sum(1))[1]
+    owners = nearest_centre(x.float(), single, single.square().sum(1))[1]
     return (x - centres[owners]).square_().sum(1)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dal import progress
 from dal.active.query import Picks
-from dal.nets.device import chunk_rows, fast_products
+from dal.nets.device import chunk_rows
 from dal.nets.distances import nearest_centre, shrunk_norms
 
 WAVE = 256  # picks from one pair of samples
@@ -53,11 +53,6 @@ def _sample(weights: Tensor, count: int, random: torch.Generator) -> tuple[Tenso
 
 def greedy_medoids(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Picks:
     """A pick's value is the fall in the sum of distances."""
-    with fast_products(len(pool) > 1000):
-        return _in_waves(pool, labelled, count, seed)
-
-
-def _in_waves(pool: Tensor, labelled: Tensor, count: int, seed: int) -> Picks:
     norms, random = shrunk_norms(pool), torch.Generator().manual_seed(seed)
     rows, values = norms.new_zeros(0, dtype=torch.int64), norms[:0]
     buffer = pool.new_empty(min(SERVED, len(pool)) * min(CANDIDATES, len(pool)))

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from typing import Any
 
 import torch
@@ -14,8 +13,7 @@ from dal.progress import notice
 
 MOST_GPU_ROWS = 16_384  # at once: enough to fill a GPU, and a wide network's layers still fit
 SMALL_LABELS, SMALL_ROWS = 1000, 20_000
-_ONEDNN: Any = torch.backends.mkldnn
-_BACKENDS: tuple[Any, ...] = (torch.backends.cuda, _ONEDNN)
+_BACKENDS: tuple[Any, ...] = (torch.backends.cuda, torch.backends.mkldnn)
 
 
 def _gpu_fault(device: torch.device) -> str | None:
@@ -132,16 +130,12 @@ class _ProcessDefaults:
 _PROCESS_DEFAULTS = _ProcessDefaults()
 
 
-def _on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
-
-
 @contextmanager
 def neutral_torch() -> Iterator[None]:
     """Torch's own defaults within the block, and the caller's settings again after it.
 
     It undoes a default dtype, a default device, autocast, inference mode and reduced precision in
-    matrix products (TF32, or that of an outer `fast_products`). As a decorator, it is
+    matrix products (TF32 or bfloat16). As a decorator, it is
     `@neutral_torch()`. A GPU that runs out of memory within it is a `DalError`.
     """
     with _PROCESS_DEFAULTS, ExitStack() as stack:
@@ -153,8 +147,6 @@ def neutral_torch() -> Iterator[None]:
         if torch.is_inference_mode_enabled():
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.no_grad())
-        if _on_main_thread() and _ONEDNN.matmul.fp32_precision == "bf16":
-            stack.enter_context(_precision(_ONEDNN, "ieee"))
         try:
             yield
         except torch.OutOfMemoryError as error:
@@ -162,28 +154,3 @@ def neutral_torch() -> Iterator[None]:
                 "The GPU ran out of memory. Use device=cpu or a smaller network, or stop other "
                 "work on that GPU."
             ) from error
-
-
-@cache
-def onednn_is_exact() -> bool:
-    x = torch.randn(2, 256, 256, generator=torch.Generator().manual_seed(0), dtype=torch.float32)
-    with _precision(_ONEDNN, "bf16"):
-        product = x @ x
-    return bool((product - x.double() @ x.double()).abs().max() < 1e-3)
-
-
-@contextmanager
-def fast_products(worthwhile: bool = True) -> Iterator[None]:
-    """Send float32 matrix products to oneDNN, where that costs no precision.
-
-    MKL, torch's default, leaves AVX-512 unused on AMD processors, and oneDNN is twice as fast
-    there. The only switch that reaches it is the permission to round to bfloat16. Processors with
-    no bfloat16 matrix unit ignore that permission; the others fail the probe and stay on MKL.
-    oneDNN costs more for each call, so small products are not `worthwhile`. The switch is the whole
-    process's, so only the main thread uses it.
-    """
-    if worthwhile and _on_main_thread() and onednn_is_exact():
-        with _precision(_ONEDNN, "bf16"):
-            yield
-    else:
-        yield

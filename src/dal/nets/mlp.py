@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dal.errors import SettingError
 from dal.nets.activations import Activation
-from dal.nets.device import chunk_rows, fast_products
+from dal.nets.device import chunk_rows
 
 Direction = Callable[[Tensor], Tensor]
 
@@ -51,11 +51,10 @@ class MLP:
     def predict(self, x: Tensor) -> Tensor:
         """With dropout off: (rows, in) to (rows, out)."""
         parts = []
-        with fast_products(len(x) > 1000):
-            for h in x.split(chunk_rows(max(len(layer.bias) for layer in self.layers), x.device)):
-                for layer in self.layers:
-                    h = layer(h)
-                parts.append(h)
+        for h in x.split(chunk_rows(max(len(layer.bias) for layer in self.layers), x.device)):
+            for layer in self.layers:
+                h = layer(h)
+            parts.append(h)
         return torch.cat(parts)
 
     def tangents(self, x: Tensor, direction: Direction) -> list[tuple[Tensor, Tensor]]:
@@ -105,15 +104,14 @@ class MLP:
         # Layers write to two buffers by turns: fresh memory for every chunk costs page faults.
         buffers = cycle(thin[0][0].new_empty(2, count * widest * size))
         for chunk in x.split(size):
-            with fast_products(len(x) > 1000):
-                h = chunk.T
-                for layer in self.layers[:first]:
-                    h = layer.activate((layer.weight.T @ h).add_(layer.bias[:, None]))
-                out = next(buffers)[: len(kept) * len(chunk)].view(-1, len(chunk))
-                h = torch.index_select(h.contiguous(), 0, kept, out=out).view(count, -1, len(chunk))
-                for layer, (weight, bias) in zip(self.layers[first:], thin, strict=True):
-                    sums = next(buffers)[: bias.numel() * len(chunk)].view(count, -1, len(chunk))
-                    h = layer.activate(torch.bmm(weight, h, out=sums).add_(bias))
+            h = chunk.T
+            for layer in self.layers[:first]:
+                h = layer.activate((layer.weight.T @ h).add_(layer.bias[:, None]))
+            out = next(buffers)[: len(kept) * len(chunk)].view(-1, len(chunk))
+            h = torch.index_select(h.contiguous(), 0, kept, out=out).view(count, -1, len(chunk))
+            for layer, (weight, bias) in zip(self.layers[first:], thin, strict=True):
+                sums = next(buffers)[: bias.numel() * len(chunk)].view(count, -1, len(chunk))
+                h = layer.activate(torch.bmm(weight, h, out=sums).add_(bias))
             yield h.clone().permute(2, 0, 1)
 
 

@@ -170,7 +170,7 @@ class Wrapped:
         self.module = copy.deepcopy(module, computed).to(device, torch.float32)
         self.module.eval().requires_grad_(False)
 
-    @neutral_torch()  # the user's own code never runs under `fast_products`
+    @neutral_torch()
     def _forward(self, x: Tensor) -> Tensor:
         with x.device:  # for tensors that the module makes, such as a recurrent layer's state
             out = self.module(x.clone())  # the module may work in place

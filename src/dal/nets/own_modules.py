@@ -91,7 +91,7 @@ class InTraining:
     def backpropagation(
         self, rows: int, loss: Loss, into: Gradients, seed: int
     ) -> Callable[[Tensor, Tensor], Tensor]:
-        @neutral_torch()  # the user's own code never runs under `fast_products`
+        @neutral_torch()
         def run(x: Tensor, y: Tensor) -> Tensor:
             with torch.enable_grad(), x.device:
                 out = self.module(x[0]).reshape(1, rows, -1)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from dal import progress
-from dal.nets.device import chunk_rows, fast_products
+from dal.nets.device import chunk_rows
 from dal.nets.modules import Network
 from dal.seeds import derive
 
@@ -72,5 +72,5 @@ def sketch_gradients(
                 total += term if term.ndim == 2 else term.flatten(1, -2).sum(1)
         return total.div_((width * len(networks)) ** 0.5)
 
-    with torch.no_grad(), fast_products(len(rows) > 1000):
+    with torch.no_grad():
         return by_chunks(rows, chunk_rows(2 * width, rows.device), compute)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from dal.nets.activations import ACTIVATIONS
-from dal.nets.device import chunk_rows, fast_products
+from dal.nets.device import chunk_rows
 from dal.nets.dropout import MaskBank
 from dal.nets.losses import Loss
 from dal.nets.mlp import MLP, Layer
@@ -104,12 +104,11 @@ class Stack:
         """With dropout off: (rows, in) to (members, rows, out)."""
         activation, parts = ACTIVATIONS[self.activation], []
         widest = max(w.shape[2] for w in self.weights)
-        with fast_products(len(x) > 1000):
-            for chunk in x.split(chunk_rows(len(self) * widest, x.device)):
-                h = chunk.expand(len(self), -1, -1)
-                for i, (w, b) in enumerate(zip(self.weights, self.biases, strict=True)):
-                    h = torch.baddbmm(b, activation(h) if i else h, w)
-                parts.append(h)
+        for chunk in x.split(chunk_rows(len(self) * widest, x.device)):
+            h = chunk.expand(len(self), -1, -1)
+            for i, (w, b) in enumerate(zip(self.weights, self.biases, strict=True)):
+                h = torch.baddbmm(b, activation(h) if i else h, w)
+            parts.append(h)
         return torch.cat(parts, dim=1)
 
     def backpropagation(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,13 +13,11 @@ from torch import Tensor
 from dal import progress
 from dal.errors import DivergedError
 from dal.nets.capture import replayed
-from dal.nets.device import fast_products
 from dal.nets.losses import LOSSES, Loss
 from dal.settings import TrainSettings
 
 BLOCK = 250  # steps whose minibatches are drawn at once; the device is consulted only between
 WARM_UP = 0.05
-ONEDNN_WORK = 3 << 20  # multiplications in a layer, above which oneDNN repays its overhead
 
 
 @dataclass(frozen=True)
@@ -136,9 +135,8 @@ def train(
         return outputs
 
     replay = replayed(step, x.device) if settings.cuda_graph and x.is_cuda else None
-    work = size * max((w[0].numel() for w in network.weights), default=0)  # of one member
     with (
-        torch.cuda.device(x.device) if x.is_cuda else fast_products(work > ONEDNN_WORK),
+        torch.cuda.device(x.device) if x.is_cuda else nullcontext(),
         progress.task("training steps", steps) as advance,
     ):
         for start in range(0, steps, BLOCK):

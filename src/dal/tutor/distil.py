@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,7 @@ from dal.tutor.fitting import SyntheticRows, predictions, scaled
 
 HIDDEN = [128, 64]
 TRAINING = TrainSettings(steps=1500, batch_size=256, lr=1.5e-2, weight_decay=0.02, scale_gain=10)
+WIDE, WIDE_RATE = 256, 1e-2
 PHASE_STEPS = 300
 FINAL_STEPS = 2000  # for the student that is chosen
 REAL_SHARE = 0.05  # of the rows that a student sees
@@ -58,6 +60,11 @@ class Distillation:
         repeats = max(1, round(REAL_SHARE * len(synthetic.x) / len(real.x)))
         rows = np.r_[np.tile(np.arange(len(real.x)), repeats), np.arange(len(real.x), len(x))]
         return Examples(x, y, [rows], self.data.target.loss)
+
+    @property
+    def training(self) -> TrainSettings:
+        """Adam moves a neuron further the more inputs it has, so a wide table gets a lower rate."""
+        return replace(TRAINING, lr=WIDE_RATE) if self.data.x.shape[1] > WIDE else TRAINING
 
     def steps(self, usual: int, effort: float) -> int:
         """A number gets twice the steps, since it must be matched more closely than a class."""
@@ -104,7 +111,11 @@ def student(distillation: Distillation, effort: float) -> SparseNetwork:
     )
     network = Scaled(stack, TRAINING.scale_gain)
     train(
-        network, examples, TRAINING, steps=distillation.steps(TRAINING.steps, effort), seeds=seeds
+        network,
+        examples,
+        distillation.training,
+        steps=distillation.steps(TRAINING.steps, effort),
+        seeds=seeds,
     )
     network.fold()
     return SparseNetwork.from_stack(stack)
@@ -150,7 +161,7 @@ def pruned_to(
     )
     steps = distillation.steps(PHASE_STEPS, effort)
     schedule = _pruning_schedule(network, examples, connections, steps, seed)
-    train(network, examples, TRAINING, steps=steps, seeds=[seed], after_step=schedule)
+    train(network, examples, distillation.training, steps=steps, seeds=[seed], after_step=schedule)
     return network.compacted()
 
 
@@ -160,7 +171,7 @@ def trained_on(network: SparseNetwork, distillation: Distillation, effort: float
     train(
         network,
         distillation.examples,
-        TRAINING,
+        distillation.training,
         steps=distillation.steps(FINAL_STEPS, effort),
         seeds=[seed],
     )

@@ -35,7 +35,8 @@ def fit_from_folds(
     folds = make_folds(data.x, FOLDS, data.seed)
     subsets = [fold.train for fold in folds]
     models = fit_subsets(data, subsets, target, model, fast, max(1, round(FOLD_STEPS * steps)))
-    start = Stack.joined([own.ensemble.stack for own in models])
+    members = range(max(len(models), model.members))
+    start = Stack.joined([models[at % len(models)].ensemble.stack for at in members])
     inputs, model = models[0].encode(data.x), replace(model, members=len(start))
     job = TrainingJob(
         inputs, data.labels, target, data.seed, max(1, round(FINAL_STEPS * steps)), start
