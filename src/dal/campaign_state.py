@@ -30,7 +30,7 @@ from dal.seeds import derive
 from dal.state import Batch, Labels, Rows, Seeds, State, choose
 from dal.surrogates.curves import CurveModel
 from dal.surrogates.fitting import check_surrogate, fit_surrogates
-from dal.surrogates.protocol import FEWEST_LABELS, Domain, Surrogate, TrainingSet
+from dal.surrogates.protocol import FEWEST_LABELS, Domain, Surrogate
 from dal.surrogates.validation import replicate_groups
 from dal.tables.curves import read_measured
 from dal.tables.table import Table
@@ -167,7 +167,7 @@ class CampaignState(State):
         seeds = Seeds.of(self.settings.seed, rows)
         state = replace(self, measurements=new, domain=domain, rows=rows, seeds=seeds)
         state = replace(state, measured_curve=self.setup.curve_to_match(new))
-        kept = {k: own for k, own in self.surrogates.items() if _same(own.data, state.training[k])}
+        kept = {k: own for k, own in self.surrogates.items() if own.data.equals(state.training[k])}
         return replace(state, surrogates=kept)._announced(self.rows.given)
 
     @property
@@ -283,9 +283,3 @@ def _sample(space: SearchSpace, problem: Problem, seed: int) -> pd.DataFrame:
 
 def _tried(measurements: Measurements) -> pd.DataFrame:
     return measurements.inputs.iloc[np.union1d(measurements.measured, measurements.failed)]
-
-
-def _same(first: TrainingSet, second: TrainingSet) -> bool:
-    alike = first.domain is second.domain and np.array_equal(first.labels, second.labels)
-    alike = alike and (first.task, first.given) == (second.task, second.given)
-    return alike and np.array_equal(first.x, second.x, equal_nan=True)

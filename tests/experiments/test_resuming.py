@@ -98,9 +98,11 @@ def test_ctrl_c_says_how_to_resume(dal):
     assert metrics["round"].max() == 16 and first == metrics["train_seconds"][0]
 
 
-@pytest.mark.parametrize("surrogate", ["network", "gp", "blend"])
+@pytest.mark.parametrize("surrogate", ["network", "committee", "gp", "blend"])
 def test_a_full_disk_leaves_a_run_that_resumes(dal, monkeypatch, surrogate):
     line = f"{ACTIVE.replace('=network', f'={surrogate}')} repeats=1 active.rounds=5"
+    if surrogate in ("gp", "blend"):
+        designs().to_csv("t.csv", index=False)
     dal(f"{line} out=calm")
     room = iter(range(12))
 

@@ -51,10 +51,11 @@ def test_a_search_learns_from_each_result_between_fits(fits, in_ranges, monkeypa
     monkeypatch.setattr(
         state, "_choose", lambda s, n: seen.append(len(s.surrogates["y"].mixture.x)) or choose(s, n)
     )
-    runs = campaign(in_ranges, minimize="y").run(bowl, budget=8)
+    runs = campaign(in_ranges, minimize="y").run(bowl, budget=8, out="runs.csv")
     assert seen == list(range(20, 28)) and len(fits) <= 3
     assert runs["y"].min() <= (0.01 if in_ranges else bowl(SPACE.sample(400))[20:].min() + 1e-9)
-    pd.testing.assert_frame_equal(runs, campaign(in_ranges, minimize="y").run(bowl, budget=8))
+    again = campaign(in_ranges, minimize="y").run(bowl, budget=8, out="again.csv")
+    pd.testing.assert_frame_equal(runs, again)
 
 
 def test_a_surprise_brings_the_fit_forward(fits):

@@ -89,3 +89,10 @@ def test_an_ensemble_from_folds_holds_out_labels_and_then_learns_them():
     swapped = fit_from_folds(replace(data, labels=labels), model, train)
     np.testing.assert_allclose(swapped.held_out[fold], clean.held_out[fold], atol=1e-3)
     assert np.abs(swapped.predict(X[fold]) - clean.predict(X[fold])).max() > 0.1
+
+
+@pytest.mark.parametrize("name", ["gp", "blend"])
+def test_surrogates_for_numbers_refuse_classes(name):
+    table = pd.DataFrame(X).add_prefix("x").assign(y=pd.Series(np.where(Y > 1, "hi", "lo")[:30]))
+    with pytest.raises(dal.DalError, match=f"surrogate={name} is for numbers"):
+        dal.Campaign(table, target="y", settings={"surrogate": name}).suggest(2)

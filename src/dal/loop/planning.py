@@ -1,4 +1,4 @@
-"""Choosing a loop's rows at a cost for each run that hardly grows with the labels.
+"""Choosing a loop's rows without a new fit for every run.
 
 From `MANY_LABELS` on, the surrogates are fitted again only when the labels have grown by a tenth.
 In between, a search for a goal conditions its Gaussian processes on each new result. Any other loop
@@ -30,14 +30,13 @@ class Pick(NamedTuple):
 def _conditioned(before: CampaignState, known: Measurements) -> CampaignState | None:
     """The next state, with the hyperparameters of `before`. None if they will not serve."""
     state = before.with_measurements(known, rescale=False)
-    if state.domain is not before.domain:
-        return None
     surrogates = dict(state.surrogates)
     for name in before.surrogates.keys() - surrogates.keys():
         gp, data = before.surrogates[name], state.training[name]
         places = pd.Index(state.rows.labels[name].rows).get_indexer(before.rows.labels[name].rows)
-        is_extension = (places >= 0).all() and np.array_equal(data.labels[places], gp.data.labels)
-        if not (is_extension and isinstance(gp, GaussianProcess)):
+        if not isinstance(gp, GaussianProcess) or (places < 0).any():
+            return None
+        if not gp.data.equals(data.subset(places, data.seed)):
             return None
         if not (conditioned := gp.conditioned(data, places)):
             return None
@@ -53,13 +52,12 @@ class Planner:
         self.planned: list[Pick] = []
 
     def _update(self, known: Measurements) -> None:
-        if len(known.measured) < self.due and (state := _conditioned(self.state, known)):
+        labels = len(known.measured)
+        if labels < self.due and (state := _conditioned(self.state, known)):
             self.state = state
             return
         self.state = self.state.with_measurements(known).fitted()
-        self.due = (
-            int((1 + GROWTH) * len(known.measured)) if len(known.measured) >= MANY_LABELS else 0
-        )
+        self.due = int((1 + GROWTH) * labels) if labels >= MANY_LABELS else 0
 
     @property
     def _plans_ahead(self) -> bool:

@@ -51,8 +51,10 @@ def _kind(data: TrainingSet, settings: RunSettings, needs_network: bool, final: 
     name, numeric = settings.surrogate.name, data.task == "regression"
     if name == "gp" and needs_network:
         raise SettingError("This strategy needs a network. Use surrogate=auto, or strategy=best.")
-    if name == "gp" and not numeric:
-        raise SettingError("surrogate=gp is for numbers, and the target has classes. Use auto.")
+    if name in ("gp", "blend") and not numeric:
+        raise SettingError(
+            f"surrogate={name} is for numbers, and the target has classes. Use auto."
+        )
     if name == "committee" and (numeric or needs_network):
         raise SettingError("surrogate=committee is for classes, and has no network. Use auto.")
     if settings.model.module and name in ("auto", "network"):

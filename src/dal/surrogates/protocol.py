@@ -120,6 +120,12 @@ class TrainingSet:
         special = has_errors or self.censored.any() or not self.is_current.all()
         return self.task == "regression" and bool(special)
 
+    def equals(self, other: "TrainingSet") -> bool:
+        """Whether a surrogate of this one serves the other too."""
+        alike = self.domain is other.domain and np.array_equal(self.labels, other.labels)
+        alike = alike and (self.task, self.given) == (other.task, other.given)
+        return alike and np.array_equal(self.x, other.x, equal_nan=True)
+
     def subset(self, rows: np.ndarray, seed: int) -> "TrainingSet":
         sides, errors = (None if own is None else own[rows] for own in (self.sides, self.errors))
         return replace(

@@ -13,11 +13,9 @@ from torch.nn.functional import pad
 from dal.surrogates.gp.kernel import Embedding, Kernel, extended_warp
 from dal.surrogates.gp.priors import Member
 from dal.surrogates.gp.tasks import Coupling, Tasks, mean_similarity
-from dal.surrogates.gp.triangular import lower_inverse, times_transposed
+from dal.surrogates.gp.triangular import times_transposed
 from dal.surrogates.kernel_inputs import KernelInputs
 from dal.surrogates.protocol import Positions
-
-JITTER = 1e-7  # of an inducing row's prior variance
 
 
 @dataclass(frozen=True)
@@ -171,9 +169,7 @@ class Mixture:
         """
         rows = self.embed(inducing)
         among = self.prior(inducing, rows, inducing, rows)
-        among.diagonal(0, 1, 2).mul_(1 + JITTER)
-        whitening = lower_inverse(torch.linalg.cholesky(among))
-        projection = self.cross(inducing, rows).mT @ whitening.mT @ whitening
+        projection = self.cross(inducing, rows).mT @ torch.linalg.pinv(among, 1e-10, hermitian=True)
         alpha = (self.alpha[:, None] @ projection)[:, 0]
         # With its columns reversed, QR gives a root that is lower triangular, like any other.
         root = torch.linalg.qr((self.root @ projection).flip(-1), mode="r").R.flip(-2, -1)
