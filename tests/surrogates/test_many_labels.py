@@ -9,7 +9,7 @@ import torch
 
 import dal
 from dal.settings import ModelSettings, TrainSettings
-from dal.surrogates.gp.triangular import lower_inverse, times_transposed
+from dal.surrogates.gp.triangular import invert_lower_, times_transposed
 from dal.surrogates.network.from_folds import fit_from_folds
 
 X = np.random.default_rng(0).random((400, 3))
@@ -29,7 +29,7 @@ def prior(mixture, first, second):
 def test_triangular_blocks_equal_whole_matrices(size, random):
     lower = np.tril(random.normal(size=(2, size, size))) / size + np.eye(size)
     rows = random.normal(size=(2, 5, size))
-    inverse = lower_inverse(torch.from_numpy(lower))
+    inverse = invert_lower_(torch.tensor(lower))
     np.testing.assert_allclose(inverse, np.linalg.inv(lower), atol=1e-12)
     product = times_transposed(torch.from_numpy(rows), torch.from_numpy(lower))
     np.testing.assert_allclose(product, rows @ lower.transpose(0, 2, 1), atol=1e-12)

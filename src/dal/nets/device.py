@@ -4,9 +4,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
+import scipy.linalg  # noqa: F401 (its BLAS must be loaded before it can be limited)
 import torch
+from threadpoolctl import ThreadpoolController
 
 from dal.errors import SettingError
 from dal.progress import notice
@@ -97,8 +100,17 @@ def _precision(backend: Any, mode: str) -> Iterator[None]:
         backend.matmul.fp32_precision = before
 
 
+@cache
+def _numpy_blas() -> Any:
+    """NumPy's and SciPy's own BLAS. Its idle threads spin, and starve torch's of the cores."""
+    return ThreadpoolController().select(prefix="libscipy_openblas")
+
+
 class _ProcessDefaults:
-    """float32 at full precision. Threads share these, so the last one out restores them."""
+    """float32 at full precision, and one thread for NumPy's products.
+
+    Threads share these, so the last one out restores them.
+    """
 
     def __init__(self) -> None:
         self._lock, self._users, self._undo = threading.Lock(), 0, ExitStack()
@@ -116,6 +128,7 @@ class _ProcessDefaults:
                 self._undo.close()
 
     def _set(self) -> None:
+        self._undo.enter_context(_numpy_blas().limit(limits=1))
         self._undo.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
         if any(backend.matmul.fp32_precision in ("tf32", "bf16") for backend in _BACKENDS):

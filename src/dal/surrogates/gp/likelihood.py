@@ -13,7 +13,7 @@ from torch import Tensor
 
 from dal.surrogates.gp.kernel import REACH, Kernel, warp
 from dal.surrogates.gp.tasks import Coupling, mean_similarity
-from dal.surrogates.gp.triangular import lower_inverse
+from dal.surrogates.gp.triangular import invert_lower_
 
 
 @dataclass(frozen=True)
@@ -90,11 +90,12 @@ class Likelihood:
         covariance.mul_(self.pairs).diagonal(0, -2, -1).add_(noise * present + (1 - present))
 
         factor, failed = torch.linalg.cholesky_ex(covariance)
-        self.root = lower_inverse(factor)
+        log_diagonal = factor.diagonal(0, -2, -1).log()
+        self.root = invert_lower_(factor)
         white = self.root @ self.latent[..., None]
         self.alpha = (self.root.mT @ white)[..., 0]
         log_slope = torch.log(torch.expm1(w) / (w * self.scale)) - w * self.centre  # dz/dlabel
-        loss = (white[..., 0].square() / 2 + factor.diagonal(0, -2, -1).log()).sum(-1)
+        loss = (white[..., 0].square() / 2 + log_diagonal).sum(-1)
         loss += (self.count * (math.log(2 * math.pi) / 2 - log_slope))[..., 0]
         self.loss = loss.masked_fill((failed > 0) | ~loss.isfinite(), torch.inf)
 

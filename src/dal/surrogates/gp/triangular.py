@@ -7,17 +7,17 @@ SMALL = 96  # rows of a matrix that is inverted in one call
 BLOCK = 256
 
 
-def lower_inverse(lower: Tensor) -> Tensor:
-    """The inverses of (..., n, n)."""
+def invert_lower_(lower: Tensor) -> Tensor:
+    """Replace each matrix of (..., n, n) by its inverse."""
     size = lower.shape[-1]
     if size <= SMALL:
         identity = torch.eye(size, dtype=lower.dtype, device=lower.device)
-        return torch.linalg.solve_triangular(lower, identity, upper=False)
-    half, inverse = size // 2, torch.zeros_like(lower)
-    first = inverse[..., :half, :half] = lower_inverse(lower[..., :half, :half])
-    last = inverse[..., half:, half:] = lower_inverse(lower[..., half:, half:])
-    inverse[..., half:, :half] = (last @ (lower[..., half:, :half] @ first)).neg_()
-    return inverse
+        return lower.copy_(torch.linalg.solve_triangular(lower, identity, upper=False))
+    half = size // 2
+    first, last = invert_lower_(lower[..., :half, :half]), invert_lower_(lower[..., half:, half:])
+    corner = lower[..., half:, :half]
+    corner.copy_(times_transposed((corner @ first).mT, last).mT).neg_()
+    return lower
 
 
 def times_transposed(rows: Tensor, lower: Tensor) -> Tensor:
