@@ -27,7 +27,7 @@ def campaign(in_ranges=True, **problem):
 def fits(monkeypatch):
     """The label counts at which surrogates were fitted, with a refit due at every half more."""
     counts, fit = [], state.fit_surrogates
-    monkeypatch.setattr(planning, "MANY_LABELS", 20)
+    monkeypatch.setattr(planning, "FEW_LABELS", 20)
     monkeypatch.setattr(planning, "GROWTH", 0.5)
     monkeypatch.setattr(
         state,

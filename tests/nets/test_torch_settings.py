@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from test_strategy_contract import LABELLED, POOL, network
+from threadpoolctl import ThreadpoolController
 from torch import nn
 
 import dal
@@ -193,3 +194,13 @@ def test_settings_come_back_only_when_the_last_thread_is_done():
         left.set()
         other.join()
         assert seen == [(torch.float32, "highest")] and state() == before
+
+
+def test_numpy_has_one_thread_within_a_call_and_its_own_after_it():
+    blas = ThreadpoolController().select(prefix="libscipy_openblas")
+    if not blas.info():
+        pytest.skip("NumPy has no OpenBLAS of its own")
+    with blas.limit(limits=2):
+        with neutral_torch():
+            assert {own["num_threads"] for own in blas.info()} == {1}
+        assert {own["num_threads"] for own in blas.info()} == {2}

@@ -1,6 +1,6 @@
 """Choosing a loop's rows without a new fit for every run.
 
-From `MANY_LABELS` on, the surrogates are fitted again only when the labels have grown by a tenth.
+From `FEW_LABELS` on, the surrogates are fitted again only when the labels have grown by a tenth.
 In between, a search for a goal conditions its Gaussian processes on each new result. Any other loop
 takes its rows from a batch that was chosen ahead, since where a model is unsure depends on which
 rows were run far more than on their results.
@@ -14,9 +14,9 @@ import pandas as pd
 
 from dal.campaign_state import CampaignState
 from dal.measurements.measurements import Measurements
+from dal.surrogates.fitting import FEW_LABELS
 from dal.surrogates.gp.surrogate import GaussianProcess
 
-MANY_LABELS = 100
 GROWTH = 0.1
 
 
@@ -57,7 +57,7 @@ class Planner:
             self.state = state
             return
         self.state = self.state.with_measurements(known).fitted()
-        self.due = int((1 + GROWTH) * labels) if labels >= MANY_LABELS else 0
+        self.due = int((1 + GROWTH) * labels) if labels >= FEW_LABELS else 0
 
     @property
     def _plans_ahead(self) -> bool:
