@@ -52,6 +52,8 @@ def as_shown(table):
     for name in [own for own in table if f"{own} low" in table]:
         low, high = (table.pop(f"{name} {end}").map(cell) for end in ("low", "high"))
         table[name] = table[name].map(cell) + (" [" + low + ", " + high + "]").where(low != "", "")
+    if "measured" in table:  # a claim's, which is a number and then what it is
+        table["value"] = table["measured"].str.split().str[0]
     for name in [own for own in table if own.endswith(" (%)")]:
         table[name] = table[name].map("{:g}%".format, "ignore").fillna("")
     return table.rename(columns=lambda name: name.removesuffix(" (%)"))

@@ -21,6 +21,12 @@ from dal.report.stats import estimate, geometric_mean
 from dal.tables.writing import csv_text
 
 SOURCE = Path(__file__).resolve().parents[2] / "src"
+# A child's peak memory starts from its parent's, so a small process stands between.
+WATCHER = """\
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _job(options, python, script, job, environment, given):
@@ -108,12 +114,11 @@ def judge(options, part, *claims):
 def command_cost(*words):
     """The seconds and the peak megabytes of one whole `dal` process."""
     began = time.perf_counter()
-    command = [sys.executable, "-m", "dal", *map(str, words)]
-    process = subprocess.Popen(command, stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    command = [sys.executable, "-S", "-c", WATCHER, sys.executable, "-m", "dal", *map(str, words)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
         sys.exit(f"dal {words[0]} failed.")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    return time.perf_counter() - began, int(done.stdout) / 1024
 
 
 def with_means(table, groups):
