@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -20,6 +21,7 @@ from dal.cli.main import main
 from dal.measurements.opening import open_measurements
 from dal.settings import DatasetSettings
 
+gc.set_threshold(100_000)  # torch and pandas hold millions of objects, which each full pass visits
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from harness import command_cost, show
+from harness import command_cost, one_thread, show
 from networks import stopwatch
 
 import dal
@@ -63,7 +63,8 @@ def loop_time(options):
         known = made_up_table(labels, len(RANGES), labels)
         known["y"] += random.normal(0, NOISE, labels)
         campaign = dal.Campaign(dal.SearchSpace(RANGES), known, **{aim: "y"})
-        seconds, runs = stopwatch(partial(campaign.run, measure, labels // 10))
+        with one_thread():
+            seconds, runs = stopwatch(partial(campaign.run, measure, labels // 10))
         lines.append((aim, labels, seconds / len(runs)))
     table = pd.DataFrame(lines, columns=["aim", "labels", "seconds"])
     show(options, "loop_time", table.pivot_table("seconds", "labels", "aim").reset_index())

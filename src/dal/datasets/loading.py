@@ -39,7 +39,7 @@ HELD_OUT = frozenset(
     | {"borylation_by_electrophile", "nickel_ligands_by_pair", "pipetting_by_liquid"}
     | {"suzuki_by_pair"}
     | {"wing_weight", "otl_circuit"}
-    | {"house_16h", "wind", "news", "blog"}
+    | {"news", "blog"}
 )
 
 
