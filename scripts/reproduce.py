@@ -89,7 +89,9 @@ def work_of(settings):
 
 
 def duration(seconds):
-    return f"{seconds / 3600:,.0f} hours" if seconds > 3 * 3600 else f"{seconds / 60:.0f} min"
+    if seconds > 3 * 3600:
+        return f"{seconds / 3600:,.0f} hours"
+    return f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"
 
 
 def smaller(settings):
@@ -118,7 +120,7 @@ def run_study(name, overrides, out, workers):
     """Its last words if it failed, or None. Progress goes to a log, since several run at once."""
     words = ["-m", "dal", "run", f"experiment={name}", f"out={out / name}", *overrides]
     log, began = out / "logs" / f"{name}.log", time.monotonic()
-    print(f"{name}: running, with its progress in {log}")
+    sys.stdout.write(f"{name}: running, with its progress in {log}\n")  # `print` would interleave
     with log.open("w") as file:
         environment = {"OMP_NUM_THREADS": str(max(1, os.cpu_count() // workers)), **os.environ}
         done = subprocess.run(
