@@ -5,7 +5,6 @@ from functools import partial
 from harness import experiment, show
 
 from dal.report import claims
-from dal.report.page import write_report
 from dal.report.runs import find_runs
 
 EXPERIMENTS = {
@@ -19,8 +18,7 @@ EXPERIMENTS = {
 
 
 def _study(name, options):
-    runs, faults = find_runs([experiment(options, name)])
-    write_report(runs, options.out / name, faults)
+    runs, _ = find_runs([experiment(options, name)])  # which writes its own report
     if own := [claim for claim in claims.OURS if claim.experiment == name]:
         show(options, f"claims_{name}", claims.section(runs, {}, own).tables[0].rows)
 

@@ -16,7 +16,14 @@ from dal.acquisition.calibration import Misfit, MisfitImprovement
 from dal.acquisition.costs import PerCost
 from dal.acquisition.improvement import TYPICAL_ROWS
 from dal.acquisition.pool import Pool
-from dal.acquisition.protocol import WAVE, Acquisition, Candidates, greedy_batch, values_of
+from dal.acquisition.protocol import (
+    WAVE,
+    Acquisition,
+    Candidates,
+    best_first,
+    greedy_batch,
+    values_of,
+)
 from dal.acquisition.round import Round
 from dal.acquisition.screening import rough_values
 from dal.acquisition.shared import batch_worth, with_shared_values
@@ -367,7 +374,7 @@ class _Chooser:
             return self.round.candidates[:0]
         acquisition = self.acquisition()
         x = candidates.x(candidates.shortlist(acquisition, 1))
-        return x[np.argsort(-values_of(acquisition, x), kind="stable")] if len(x) else x
+        return best_first(x, values_of(acquisition, x)) if len(x) else x
 
     def worth(self, column: int, count: int, candidates: Candidates) -> float:
         """Of the batch that these candidates allow. With no model, it is how near every row comes

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from dal.acquisition.protocol import Acquisition
 from dal.acquisition.round import Round
@@ -24,7 +23,7 @@ def _told(surrogate: Surrogate, x: np.ndarray, twins: np.ndarray) -> np.ndarray:
     """The variance of each twin's true result that a reading of `x` removes, over what its own
     reading would. (rows,)"""
     cheap, true = surrogate.latent(x), surrogate.latent(twins)
-    rows = torch.arange(len(x), device=cheap.mean.device)
+    rows = slice(None)
     removed = cheap.covariance(rows, rows, true).diagonal() ** 2 / (cheap.variance + cheap.noise)
     most = true.variance**2 / (true.variance + true.noise)
     return (removed / most.clamp_min(1e-300)).clamp(1e-12, 1).cpu().numpy()

@@ -14,7 +14,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dal.acquisition.draws import SAMPLES, Draws, Samples
-from dal.acquisition.protocol import CHUNK
+from dal.acquisition.protocol import in_chunks
 from dal.acquisition.round import Round
 from dal.seeds import derive
 from dal.surrogates.failures import log_success_weight
@@ -82,7 +82,7 @@ class NoisyImprovement:
         if not len(x):
             return x
         # These rows are no anchors yet, so their samples rise and fall together until shuffled.
-        chunks = np.split(x, range(CHUNK, len(x), CHUNK))
+        chunks = in_chunks(x)
         utilities = np.concatenate([self.utilities(self.draws.at(own).samples()) for own in chunks])
         utilities = np.random.default_rng(round_.seed).permuted(utilities, axis=1)
         wins = np.bincount(utilities.argmax(0)[utilities.max(0) > 0], minlength=len(x))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from dal.acquisition.protocol import Acquisition, values_of
+from dal.acquisition.protocol import Acquisition, best_first, values_of
 from dal.surrogates.protocol import Domain
 
 SHORTLIST = 200
@@ -50,10 +50,10 @@ class Pool:
         if self._screen and len(points) > 4 * SCREENED:
             if self._rough is None:
                 self._rough = self._screen(self._x[self._untried])
-            points = _best(points, self._rough[is_free], max(SCREENED, size))
+            points = best_first(points, self._rough[is_free])[: max(SCREENED, size)]
         if len(points) <= size:
             return points
-        return _best(points, values_of(acquisition, self._x[points]), size)
+        return best_first(points, values_of(acquisition, self._x[points]))[:size]
 
     def take_repeats(self, x: np.ndarray, count: int, *, or_nearest: bool) -> np.ndarray:
         """Only untried rows are suggested, so the two nearest to each may stand in for it."""
@@ -71,7 +71,3 @@ class Pool:
         best = points[free[[values[free].argmax()]]] if len(free) else points[:0]
         self._taken.extend(best.tolist())
         return best
-
-
-def _best(points: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    return points[np.argsort(-values, kind="stable")[:count]]

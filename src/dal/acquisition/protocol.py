@@ -32,10 +32,19 @@ class Acquisition(Protocol):
         """Count these rows as under way."""
 
 
+def in_chunks(x: np.ndarray) -> list[np.ndarray]:
+    return np.split(x, range(CHUNK, len(x), CHUNK))
+
+
+def best_first(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Points of equal value keep their order."""
+    return points[np.argsort(-values, kind="stable")]
+
+
 def values_of(acquisition: Acquisition, x: np.ndarray) -> np.ndarray:
     """The values of any number of rows, in bounded memory."""
-    chunks = np.split(x, range(CHUNK, len(x), CHUNK))
-    return np.concatenate([acquisition.scorer(own)() for own in progress.track(chunks, "scoring")])
+    chunks = progress.track(in_chunks(x), "scoring")
+    return np.concatenate([acquisition.scorer(own)() for own in chunks])
 
 
 class Candidates(Protocol):

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from dal.acquisition.local_search import climb, mutated
-from dal.acquisition.protocol import Acquisition, values_of
+from dal.acquisition.protocol import Acquisition, best_first, values_of
 from dal.features.schema import Schema
 from dal.problem.coding import Coding
 from dal.problem.region import DIGITS, MOST_DIGITS
@@ -139,9 +139,7 @@ class Ranges:
                 np.r_[self._untried_near(shares), self._around(shares, NEARBY + 2 * count)]
             )
         best = [
-            own[
-                np.argsort(-values_of(acquisition, self.x(own)), kind="stable")[: SHORTLIST + count]
-            ]
+            best_first(own, values_of(acquisition, self.x(own)))[: SHORTLIST + count]
             for own in map(distinct, groups)
             if len(own)
         ]
@@ -192,7 +190,8 @@ class Ranges:
         if len(self.peaks):
             points = np.concatenate([points, self.peaks])
             values = np.concatenate([values, self._value(acquisition, self.peaks)])
-        points, self.picked = points[np.argsort(-values, kind="stable")], self.picked + 1
+        points = best_first(points, values)
+        self.picked += 1
         if self.picked <= MOST_CLIMBED:
             free = points[self._is_free(points)]
             return self._take(

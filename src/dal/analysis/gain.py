@@ -7,7 +7,7 @@ import numpy as np
 
 from dal.acquisition.draws import Samples
 from dal.acquisition.improvement import NoisyImprovement
-from dal.acquisition.protocol import CHUNK
+from dal.acquisition.protocol import CHUNK, in_chunks
 from dal.acquisition.round import Round
 from dal.state import State
 from dal.surrogates.protocol import LEVEL
@@ -42,7 +42,7 @@ def chance_to_beat(round_: Round, x: np.ndarray) -> np.ndarray:
     theirs = np.where(goals.feasible(rivals)[..., None], goals.utilities(rivals), -np.inf)
     hits = goals.utilities(round_.measured_columns)[round_.surprising_hits]  # as they were read
     chances = []
-    for chunk in np.split(x, range(CHUNK, len(x), CHUNK)):
+    for chunk in in_chunks(x):
         samples = acquisition.draws.at(chunk).samples()
         wins, utilities = goals.feasible(samples), goals.utilities(samples)
         for rival in [*theirs, *hits[~np.isnan(hits).any(1)]] if goals.objectives else ():

@@ -241,10 +241,8 @@ class _Loop:
                 self.state = self.state.with_measurements(self.record.known, rescale=False)
                 spent = min(budget, self.spent)
                 advance(int(spent) - shown, _best_so_far(self.state))
-                shown, left = (
-                    int(spent),
-                    budget - spent - sum(run.pick.cost for run in self.running),
-                )
+                shown = int(spent)
+                left = budget - spent - sum(run.pick.cost for run in self.running)
                 room = min(batch - len(self.running), batch if has_costs else int(left))
                 if (
                     stopping

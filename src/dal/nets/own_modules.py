@@ -10,7 +10,6 @@ import torch
 from torch import Tensor, nn
 
 from dal.errors import SettingError
-from dal.nets.device import neutral_torch
 from dal.nets.losses import Loss
 from dal.nets.modules import Wrapped
 from dal.nets.trainer import Gradients
@@ -91,7 +90,6 @@ class InTraining:
     def backpropagation(
         self, rows: int, loss: Loss, into: Gradients, seed: int
     ) -> Callable[[Tensor, Tensor], Tensor]:
-        @neutral_torch()
         def run(x: Tensor, y: Tensor) -> Tensor:
             with torch.enable_grad(), x.device:
                 out = self.module(x[0]).reshape(1, rows, -1)

@@ -160,12 +160,14 @@ def restored(data: TrainingSet, saved: Checkpoint, settings: RunSettings) -> Sur
     (notes, arrays), model = saved, settings.model
     if "target" not in notes or "weights" in notes:  # the latter are a blend's
         return None
-    target, stack = target_from(notes["target"]), None
+    target = target_from(notes["target"])
+    stack: Stack | OwnModules
     if model.module:
         sample = data.domain.encode(data.x[:2], model.scaling, model.bins)
         stack = OwnModules.new(
             model.module, sample, row_shape(data, model), target.outputs, [0] * model.members
         )
         stack.load(arrays)
-    layers = stack or Stack.from_arrays(arrays, model.activation, model.dropout, data.domain.device)
-    return NetworkSurrogate(data, Ensemble(layers, target), model, settings.train)
+    else:
+        stack = Stack.from_arrays(arrays, model.activation, model.dropout, data.domain.device)
+    return NetworkSurrogate(data, Ensemble(stack, target), model, settings.train)
